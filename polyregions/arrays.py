@@ -1,0 +1,73 @@
+"""Users' numbers, however they hold them, as numpy arrays."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Array = NDArray[Any]
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance` for a library that may not be loaded, in which case nothing is an instance of its types."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_sparse(value: object) -> bool:
+    return is_instance(value, "scipy.sparse", "sparray") or is_instance(value, "scipy.sparse", "spmatrix")
+
+
+def as_array(values: Any) -> Array:
+    """A list, tensor, frame or sparse matrix as an array, without a copy where it can be had."""
+    if isinstance(values, np.ndarray):
+        return np.asarray(values)
+    if is_instance(values, "torch", "Tensor"):
+        tensor = values.detach().to_dense()
+        # numpy has no bfloat16
+        return (tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor).numpy(force=True)
+    if is_sparse(values):
+        return values.toarray()
+    if isinstance(values, list | tuple) and values and is_instance(values[0], "torch", "Tensor"):
+        return np.array([as_array(item) for item in values])
+    return np.asarray(values)
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Real numbers in the precision that they came in, so that a large array is not copied."""
+    try:
+        array = as_array(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, but has dtype {array.dtype}. Convert it to floats.")
+    return array
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    return as_numbers(values, name).astype(np.float64, copy=False)
+
+
+def require_finite(values: Array, name: str) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        position = np.argwhere(~finite)[0].tolist()
+        raise ValueError(
+            f"{name} must be finite, but holds {values[tuple(position)]} at {position}. Remove or replace that value."
+        )
+
+
+def as_points(values: Any, name: str = "points") -> Floats:
+    """Finite (x, y) pairs with shape (n, 2); a single pair counts as n = 1."""
+    points = as_floats(values, name)
+    if points.shape in ((2,), (0,)):
+        points = points.reshape(-1, 2)
+    if points.ndim != 2 or points.shape[1] != 2:
+        raise ValueError(f"{name} must have shape (n, 2), but has shape {points.shape}. Give one (x, y) pair a row.")
+    require_finite(points, name)
+    return points

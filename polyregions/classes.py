@@ -1,0 +1,79 @@
+"""The two-way map between class indices and labels."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Ints, as_array
+
+Label = Any
+Pair = tuple[Label, Label]
+
+
+def as_labels(values: Iterable[Label]) -> list[Label]:
+    """Plain Python values, whether they came in a list, an array, a series or a tensor."""
+    items = as_array(values).tolist() if hasattr(values, "shape") else values
+    return [item.item() if hasattr(item, "item") else item for item in items]
+
+
+class Classes:
+    """Labels in score order. The default 0..N-1 stays a range, so that a million classes cost nothing."""
+
+    def __init__(self, count: int, labels: Iterable[Label] | None = None) -> None:
+        self.labels: Sequence[Label] = range(count)
+        if labels is None:
+            return
+        if isinstance(labels, str | Set | Mapping):
+            raise TypeError(f"labels must be a list with one label a class, in score order, not {labels!r}.")
+        self.labels = tuple(as_labels(labels))
+        if len(self.labels) != count:
+            raise ValueError(f"The model has {count} classes, but {len(self.labels)} labels came. Give one a class.")
+        if len(set(self.labels)) != count:
+            repeated = Counter(self.labels).most_common(1)[0][0]
+            raise ValueError(f"labels must be distinct, but {repeated!r} is repeated. Give each class its own.")
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def find(self, label: object) -> int | None:
+        """The index of a label, or None if no class has it."""
+        if hasattr(label, "item") and not getattr(label, "shape", ()):
+            label = label.item()
+        if isinstance(self.labels, range) and isinstance(label, int):
+            return int(label) if label in self.labels else None
+        return self._indices.get(label) if isinstance(label, Hashable) else None
+
+    def index(self, label: Label) -> int:
+        index = self.find(label)
+        if index is None:
+            raise KeyError(f"{label!r} is not a label of this model; its labels are {abridged(self.labels)}")
+        return index
+
+    def pair(self, pair: Pair) -> tuple[int, int]:
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise KeyError(f"expected a pair of labels, but got {pair!r}")
+        return self.index(pair[0]), self.index(pair[1])
+
+    def take(self, indices: Ints) -> Array:
+        """The labels at these indices, as an array."""
+        return indices.astype(np.int64) if isinstance(self.labels, range) else self._array[indices]
+
+    @cached_property
+    def _indices(self) -> dict[Label, int]:
+        return {label: index for index, label in enumerate(self.labels)}
+
+    @cached_property
+    def _array(self) -> Array:
+        # numpy would turn a mix of 1 and "a" into text, and tuples into rows
+        if set(map(type, self.labels)) in ({int}, {float}, {bool}, {str}):
+            return np.array(self.labels)
+        return np.fromiter(self.labels, object, len(self))
+
+
+def abridged(items: Collection[Any], most: int = 8) -> str:
+    shown = ", ".join(map(repr, islice(items, most)))
+    return shown if len(items) <= most else f"{shown}, ... ({len(items):,} in all)"

@@ -1,0 +1,17 @@
+"""The entrance: from a model and a window to regions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .classes import Label
+from .geometry.linear import linear_partition
+from .models import read_model
+from .regions import Regions
+from .window import as_window
+
+
+def decision_regions(model: Any, window: Any, *, labels: Iterable[Label] | None = None) -> Regions:
+    """The regions of a window in which each class wins."""
+    window = as_window(window)
+    head = read_model(model, labels)
+    return Regions(linear_partition(head.planes(window), window.box), head.classes, window)

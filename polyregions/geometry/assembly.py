@@ -1,0 +1,144 @@
+"""From labelled edges that do not cross to the rings, holes and polygons of each class."""
+
+import numpy as np
+import shapely
+
+from ..arrays import Bools, Floats, Ints
+from .box import FRAME
+from .jit import jitable, kernel
+from .partition import Edges, Partition, run_starts
+from .predicates import point_at, turn
+
+NONE = -1
+TAIL, HEAD, LEFT, RIGHT = range(4)
+
+
+def assemble(edges: Edges) -> Partition:
+    """Link edges, each given once, into a partition. Edges with the same class on both sides cancel."""
+    tails, heads = np.append(edges.tails, edges.heads), np.append(edges.heads, edges.tails)
+    left, right = np.append(edges.left, edges.right), np.append(edges.right, edges.left)
+    kept = np.flatnonzero((left != right) & (left != FRAME))
+    kept = kept[np.argsort(left[kept], kind="stable")]
+    table = np.stack([tails[kept], heads[kept], left[kept], right[kept]], axis=1, dtype=np.int32)
+    corners, across, starts, owners, is_shell = _link_rings(table, edges.vertices)
+
+    used = np.zeros(len(edges.vertices), bool)
+    used[corners] = True
+    vertices, corners = edges.vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[corners]
+
+    shell_of = np.arange(len(owners))
+    if not is_shell.all():
+        shell_of[~is_shell] = _shells_around_holes(vertices[corners], starts, owners, is_shell)
+        order = np.lexsort((~is_shell, shell_of))
+        sizes = np.diff(starts)[order]
+        positions = np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(corners))
+        corners, across, shell_of = corners[positions], across[positions], shell_of[order]
+        starts = np.append(0, np.cumsum(sizes))
+    owners = owners[is_shell]
+    region_starts = run_starts(owners)
+    return Partition(vertices, corners, across, starts, run_starts(shell_of), region_starts, owners[region_starts[:-1]])
+
+
+def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_shell: Bools) -> Ints:
+    """For each hole, the smallest shell of its class that covers it."""
+    rings = np.arange(len(owners) + 1)
+    filled = shapely.from_ragged_array(shapely.GeometryType.POLYGON, coordinates, (starts, rings))
+    holes = np.flatnonzero(~is_shell)
+    shells = np.flatnonzero(is_shell & np.isin(owners, owners[holes]))
+    shell, hole = shapely.STRtree(filled[holes]).query(filled[shells], predicate="covers")
+    shell, hole = shells[shell], holes[hole]
+    own = owners[shell] == owners[hole]
+    shell, hole = shell[own], hole[own]
+    order = np.lexsort((shapely.area(filled)[shell], hole))
+    return shell[order][run_starts(hole[order])[:-1]]
+
+
+@kernel(seconds_per_row=1.2e-5)
+def _link_rings(edges: Ints, vertices: Floats) -> tuple[Ints, Ints, Ints, Ints, Bools]:
+    """Follow directed edges, sorted by the class on their left, into simple rings."""
+    count = len(edges)
+    corners, across = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
+    starts, owners, is_shell = np.zeros(count + 1, np.int64), np.empty(count, np.int64), np.empty(count, np.bool_)
+    rings = 0
+    degree = np.zeros(len(vertices), np.int32)
+    for edge in range(count):
+        degree[edges[edge, TAIL]] += 1
+
+    first_out, next_out = np.full(len(vertices), NONE, np.int32), np.empty(count, np.int32)
+    taken = np.zeros(count, np.bool_)
+    path, place_on_path = np.empty(count, np.int32), np.full(len(vertices), NONE, np.int32)
+    stop = 0
+    while stop < count:
+        start = stop
+        while stop < count and edges[stop, LEFT] == edges[start, LEFT]:
+            next_out[stop], first_out[edges[stop, TAIL]] = first_out[edges[stop, TAIL]], stop
+            stop += 1
+        for edge in range(start, stop):
+            length = 0
+            while not taken[edge]:
+                taken[edge] = True
+                path[length], place_on_path[edges[edge, TAIL]] = edge, length
+                length += 1
+                # Coming back to a vertex closes a ring, so that none touches itself.
+                loop = place_on_path[edges[edge, HEAD]]
+                if loop != NONE:
+                    ring = path[loop:length]
+                    starts[rings + 1] = _write_ring(ring, edges, vertices, degree, corners, across, starts[rings])
+                    owners[rings] = edges[edge, LEFT]
+                    is_shell[rings] = _is_anticlockwise(corners[starts[rings] : starts[rings + 1] - 1], vertices)
+                    rings += 1
+                    for member in ring:
+                        place_on_path[edges[member, TAIL]] = NONE
+                    length = loop
+                edge = _sharpest_left(edge, edges, vertices, first_out, next_out)
+        for edge in range(start, stop):
+            first_out[edges[edge, TAIL]] = NONE
+    size = starts[rings]
+    return corners[:size], across[:size], starts[: rings + 1], owners[:rings], is_shell[:rings]
+
+
+@jitable
+def _sharpest_left(edge: int, edges: Ints, vertices: Floats, first_out: Ints, next_out: Ints) -> int:
+    """The edge that goes on around the same wedge, where a class meets itself at a point."""
+    best = int(first_out[edges[edge, HEAD]])
+    rival = int(next_out[best])
+    while rival != NONE:
+        before, here = point_at(vertices, edges[edge, TAIL]), point_at(vertices, edges[edge, HEAD])
+        best_end, rival_end = point_at(vertices, edges[best, HEAD]), point_at(vertices, edges[rival, HEAD])
+        best_is_left, rival_is_left = turn(before, here, best_end) > 0, turn(before, here, rival_end) > 0
+        if rival_is_left if best_is_left != rival_is_left else turn(here, best_end, rival_end) > 0:
+            best = rival
+        rival = int(next_out[rival])
+    return best
+
+
+@jitable
+def _write_ring(ring: Ints, edges: Ints, vertices: Floats, degree: Ints, corners: Ints, across: Ints, size: int) -> int:
+    """Append a ring without its needless vertices, and return the new size."""
+    # Start where the neighbour changes, so that no boundary is broken at the ring's ends.
+    offset = 0
+    while offset < len(ring) - 1 and edges[ring[offset], RIGHT] == edges[ring[-1], RIGHT]:
+        offset += 1
+    start = size
+    for step in range(offset - len(ring), offset):
+        arriving, leaving = ring[(step - 1) % len(ring)], ring[step]
+        vertex = edges[leaving, TAIL]
+        if degree[vertex] <= 2 and edges[arriving, RIGHT] == edges[leaving, RIGHT]:
+            before, after = point_at(vertices, edges[arriving, TAIL]), point_at(vertices, edges[leaving, HEAD])
+            if turn(before, point_at(vertices, vertex), after) == 0:
+                continue
+        corners[size], across[size] = vertex, edges[leaving, RIGHT]
+        size += 1
+    corners[size], across[size] = corners[start], FRAME
+    return size + 1
+
+
+@jitable
+def _is_anticlockwise(ring: Ints, vertices: Floats) -> bool:
+    """Read from the turn at the ring's least vertex, which stays exact where a sliver's area would not."""
+    least = 0
+    for position in range(1, len(ring)):
+        if point_at(vertices, ring[position]) < point_at(vertices, ring[least]):
+            least = position
+    before, after = ring[least - 1], ring[(least + 1) % len(ring)]
+    return turn(point_at(vertices, before), point_at(vertices, ring[least]), point_at(vertices, after)) > 0

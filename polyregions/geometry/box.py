@@ -1,0 +1,24 @@
+"""The window's rectangle as kernels see it."""
+
+import math
+
+from .jit import jitable
+from .predicates import Point
+
+Box = tuple[float, float, float, float]  # x_min, x_max, y_min, y_max
+
+FRAME = -1  # stands in for the class, or the edge, beyond the window's frame
+
+
+def grain(box: Box) -> Point:
+    """The distances along x and y below which two vertices count as one."""
+    x_min, x_max, y_min, y_max = box
+    return (
+        max((x_max - x_min) * 2.0**-43, 4 * math.ulp(max(-x_min, x_max))),
+        max((y_max - y_min) * 2.0**-43, 4 * math.ulp(max(-y_min, y_max))),
+    )
+
+
+@jitable
+def clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

@@ -1,0 +1,99 @@
+"""Exact 4 x 4 determinants of float64 rows, over the whole exponent range.
+
+Every term is a product of three floats. It is multiplied out in integer digits and added to one long
+fixed-point number, so nothing rounds, overflows or underflows.
+"""
+
+import math
+
+import numpy as np
+
+from ..arrays import Ints
+from .jit import inlined, jitable
+
+# (a, b, c, c_low, w) stands for the row (a, b, c + c_low, w), where w is 0 or 1.
+Row = tuple[float, float, float, float, float]
+Split = tuple[int, int]
+
+DIGIT_BITS = 27  # two digits hold a mantissa, and hundreds of digit products fit an int64
+DIGIT_MASK = (1 << DIGIT_BITS) - 1
+EXPONENT_OFFSET = 1075
+DIGITS = 3 * 2047 // DIGIT_BITS + 9
+
+
+@inlined
+def _split(value: float) -> Split:
+    """Integers with value = mantissa * 2 ** (exponent - EXPONENT_OFFSET)."""
+    bits = int(np.float64(value).view(np.int64))
+    exponent = (bits >> 52) & 2047
+    mantissa = (bits & ((1 << 52) - 1)) | (int(exponent > 0) << 52)
+    return (-mantissa if bits < 0 else mantissa), max(exponent, 1)
+
+
+@inlined
+def _add_product(total: Ints, sign: int, first: Split, second: Split, third: Split) -> int:
+    """Add the signed product to the total, and return the lowest digit that it touched."""
+    exponent = first[1] + second[1] + third[1]
+    place = exponent // DIGIT_BITS
+    shift = exponent - place * DIGIT_BITS
+
+    first_low, first_high = first[0] & DIGIT_MASK, first[0] >> DIGIT_BITS
+    second_low, second_high = second[0] & DIGIT_MASK, second[0] >> DIGIT_BITS
+    pair0 = first_low * second_low
+    pair1 = first_low * second_high + first_high * second_low + (pair0 >> DIGIT_BITS)
+    pair2 = first_high * second_high + (pair1 >> DIGIT_BITS)
+    pair0, pair1, pair2, pair3 = pair0 & DIGIT_MASK, pair1 & DIGIT_MASK, pair2 & DIGIT_MASK, pair2 >> DIGIT_BITS
+
+    third0 = ((sign * third[0]) & DIGIT_MASK) << shift
+    third1 = (((sign * third[0]) >> DIGIT_BITS) << shift) + (third0 >> DIGIT_BITS)
+    third0, third1, third2 = third0 & DIGIT_MASK, third1 & DIGIT_MASK, third1 >> DIGIT_BITS
+
+    total[place] += pair0 * third0
+    total[place + 1] += pair1 * third0 + pair0 * third1
+    total[place + 2] += pair2 * third0 + pair1 * third1 + pair0 * third2
+    total[place + 3] += pair3 * third0 + pair2 * third1 + pair1 * third2
+    total[place + 4] += pair3 * third1 + pair2 * third2
+    total[place + 5] += pair3 * third2
+    return place
+
+
+@jitable
+def determinant(first: Row, second: Row, third: Row, fourth: Row) -> tuple[float, int]:
+    """(value, exponent) such that the determinant is value * 2 ** exponent, to an ulp and with the exact sign."""
+    rows = (first, second, third, fourth)
+    total = np.zeros(DIGITS, np.int64)
+    lowest, highest = DIGITS, 0
+    for w_row in range(4):
+        if rows[w_row][4] == 0:
+            continue
+        for step in range(1, 4):
+            c_row, after, before = (w_row + step) & 3, (w_row + step % 3 + 1) & 3, (w_row + (step + 1) % 3 + 1) & 3
+            sign = 1 if w_row & 1 else -1
+            for c in (rows[c_row][2], rows[c_row][3]):
+                for a, b, term_sign in (
+                    (rows[after][0], rows[before][1], sign),
+                    (rows[before][0], rows[after][1], -sign),
+                ):
+                    if a != 0 and b != 0 and c != 0:
+                        place = _add_product(total, term_sign, _split(a), _split(b), _split(c))
+                        lowest, highest = min(lowest, place), max(highest, place)
+
+    # Carry into balanced digits, so that the leading one has the sign of the whole.
+    leading = -1
+    for place in range(lowest, highest + 8):
+        carry = (total[place] + (1 << (DIGIT_BITS - 1))) >> DIGIT_BITS
+        total[place] -= carry << DIGIT_BITS
+        total[place + 1] += carry
+        if total[place] != 0:
+            leading = place
+    value = 0.0
+    for place in range(max(leading - 3, 0), leading + 1):
+        value = value / (1 << DIGIT_BITS) + total[place]
+    return value, leading * DIGIT_BITS - 3 * EXPONENT_OFFSET
+
+
+@jitable
+def quotient(numerator: tuple[float, int], denominator: tuple[float, int]) -> float:
+    # In two steps, because ldexp raises on overflow when interpreted.
+    exponent = max(min(numerator[1] - denominator[1], 2000), -2000)
+    return numerator[0] / denominator[0] * math.ldexp(1.0, exponent // 2) * math.ldexp(1.0, exponent - exponent // 2)

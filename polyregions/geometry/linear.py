@@ -1,0 +1,62 @@
+"""The partition of a box by the largest of N affine scores."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .assembly import assemble
+from .box import Box, grain
+from .envelope import envelope
+from .partition import Partition
+from .repair import repair
+
+SAMPLE = 64
+WORTH_SIEVING = 4096
+CHUNK = 4096
+
+
+def linear_partition(planes: Floats, box: Box) -> Partition:
+    """Rows (a, b, c, c_low) score a·x + b·y + c + c_low. Ties go to the first, and c = -inf never wins."""
+    contenders = _contenders(planes, box)
+    if contenders is not None:
+        planes = planes[contenders]
+    vertices, corners, across, starts, winners, sound = envelope(planes, box, grain(box))
+    if sound:
+        one_each = np.arange(len(starts))
+        partition = Partition(vertices, corners, across, starts, one_each, one_each, winners)
+    else:
+        partition = assemble(repair(vertices, corners, starts, winners, box))
+    return partition if contenders is None else partition.renumbered(contenders)
+
+
+def _contenders(planes: Floats, box: Box) -> Ints | None:
+    """The planes that are not proved to lose everywhere, or None for all."""
+    alive = np.flatnonzero(planes[:, 2] > -np.inf) if planes[:, 2].min() == -np.inf else None
+    # Sieving also spares a large head with few winners the wait for the compiler.
+    enough = WORTH_SIEVING if envelope.compiled else 4 * SAMPLE
+    rest = planes if alive is None else planes[alive]
+    while len(rest) > enough:
+        passed = _sieve(rest, box)
+        if len(passed) > len(rest) // 2:
+            break
+        alive, rest = passed if alive is None else alive[passed], rest[passed]
+    return alive
+
+
+def _sieve(planes: Floats, box: Box) -> Ints:
+    """Drop the planes that are below a sample's envelope at all its vertices, and so below it everywhere."""
+    sample = planes[:: len(planes) // SAMPLE]
+    vertices, corners, _, _, winners, _ = envelope(np.ascontiguousarray(sample), box, grain(box))
+    if len(winners) > SAMPLE // 2:
+        return np.arange(len(planes))
+    points = np.ones((len(np.unique(corners)), 4))
+    points[:, :2] = vertices[np.unique(corners)]
+    # Far more than the rounding of a score and the effect of a vertex's own error.
+    slack = 1e-11 * np.array([max(-box[0], box[1]), max(-box[2], box[3]), 1, 1])
+    passed = np.empty(len(planes), bool)
+    with np.errstate(all="ignore"):  # an overflow gives NaN or infinite slack, and the plane passes
+        leaders = sample[winners]
+        floor = (points @ leaders.T).max(axis=1, keepdims=True) - (abs(leaders) @ slack).max() - 1e-300
+        for start in range(0, len(planes), CHUNK):
+            chunk = planes[start : start + CHUNK]
+            passed[start : start + CHUNK] = ~((points @ chunk.T - floor).max(axis=0) + abs(chunk) @ slack < 0)
+    return np.flatnonzero(passed) if np.isfinite(floor).all() else np.arange(len(planes))

@@ -1,0 +1,125 @@
+"""The form in which every method ends, and its conversion to shapely in bulk."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, Floats, Ints
+from .box import FRAME
+
+
+class Edges(NamedTuple):
+    """Straight edges over shared vertices, with a class (or FRAME) on each side."""
+
+    vertices: Floats
+    tails: Ints
+    heads: Ints
+    left: Ints
+    right: Ints
+
+
+class Partition(NamedTuple):
+    """Closed rings over shared vertices, grouped into polygons and those into regions, in class order.
+
+    Each ring has its region on the left, so shells run anticlockwise and holes clockwise.
+    """
+
+    vertices: Floats
+    corners: Ints  # vertex indices, ring after ring; a ring's last repeats its first
+    across: Ints  # the class beyond the edge that leaves each corner; FRAME on the frame and for a ring's last
+    ring_starts: Ints  # into corners
+    polygon_starts: Ints  # into rings; the shell comes first
+    region_starts: Ints  # into polygons
+    winners: Ints  # the class of each region
+
+    def coordinates(self) -> Floats:
+        return self.vertices.take(self.corners, axis=0)
+
+    def region_corner_starts(self) -> Ints:
+        return self.ring_starts[self.polygon_starts[self.region_starts]]
+
+    def owners(self) -> Ints:
+        """The class whose ring each corner belongs to."""
+        return np.repeat(self.winners, np.diff(self.region_corner_starts()))
+
+    def edges(self) -> Edges:
+        """Every edge once, with the later class on its left. The frame is on the right of its edges."""
+        owners = self.owners()
+        wanted = self.across < owners
+        wanted[self.ring_starts[1:] - 1] = False
+        chosen = np.flatnonzero(wanted)
+        return Edges(self.vertices, self.corners[chosen], self.corners[chosen + 1], owners[chosen], self.across[chosen])
+
+    def polygons(self) -> Array:
+        parts = shapely.from_ragged_array(
+            shapely.GeometryType.POLYGON, self.coordinates(), (self.ring_starts, self.polygon_starts)
+        )
+        return _gather(parts, self.region_starts, shapely.multipolygons)
+
+    def geojson(self) -> list[dict[str, Any]]:
+        nested = self.coordinates().tolist()
+        for starts in (self.ring_starts, self.polygon_starts, self.region_starts):
+            nested = [nested[start:stop] for start, stop in pairwise(starts.tolist())]
+        return [
+            {"type": "Polygon", "coordinates": parts[0]}
+            if len(parts) == 1
+            else {"type": "MultiPolygon", "coordinates": parts}
+            for parts in nested
+        ]
+
+    def chains(self) -> tuple[Floats, Ints, Ints, Ints]:
+        """Each boundary once, as unbroken lines: coordinates, where each line starts, and its two classes."""
+        owners = self.owners()
+        on_boundary = self.across > owners
+        carries_on = np.append(False, on_boundary[:-1] & (self.across[1:] == self.across[:-1]))
+        firsts = np.flatnonzero(on_boundary & ~carries_on)
+        sizes = np.flatnonzero(on_boundary & ~np.append(carries_on[1:], False)) - firsts + 2
+        starts = np.append(0, np.cumsum(sizes))
+        positions = np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
+        return self.vertices.take(self.corners[positions], axis=0), starts, owners[firsts], self.across[firsts]
+
+    def boundaries(self) -> tuple[Ints, Ints, Array]:
+        """The pairs of classes that touch, in order, and the line or lines between each."""
+        coordinates, starts, first, second = self.chains()
+        lines = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, coordinates, (starts,))
+        keys = (first.astype(np.int64) << 32) | second
+        order = np.argsort(keys, kind="stable")
+        pair_starts = run_starts(keys[order])
+        leaders = order[pair_starts[:-1]]
+        return first[leaders], second[leaders], _gather(lines[order], pair_starts, shapely.multilinestrings)
+
+    def junctions(self) -> tuple[Floats, Ints, Ints]:
+        """The vertices where three or more classes meet: coordinates, their classes, and where each one's start."""
+        keys = np.sort((self.corners.astype(np.int64) << 32) | self.owners())
+        keys = keys[run_starts(keys)[:-1]]
+        starts = run_starts(keys >> 32)
+        sizes = np.diff(starts)
+        meets = sizes >= 3
+        classes = keys[np.repeat(meets, sizes)] & 0xFFFFFFFF
+        return self.vertices[keys[starts[:-1][meets]] >> 32], classes, np.append(0, np.cumsum(sizes[meets]))
+
+    def renumbered(self, classes: Ints) -> "Partition":
+        """The same with class k called classes[k], which must keep their order."""
+        return self._replace(across=np.append(classes, FRAME)[self.across], winners=classes[self.winners])
+
+
+def run_starts(keys: Array) -> Ints:
+    """Where each run of equal keys starts, and after those the length."""
+    changes = np.ones(len(keys) + 1, bool)
+    changes[1:-1] = keys[1:] != keys[:-1]
+    return np.flatnonzero(changes)
+
+
+def _gather(parts: Array, starts: Ints, collect: Callable[..., Any]) -> Array:
+    """One geometry a group: a lone part as it is, and several as their multi-part kind."""
+    if len(parts) == len(starts) - 1:
+        return parts
+    sizes = np.diff(starts)
+    several = sizes > 1
+    wholes = parts[starts[:-1]]
+    groups = np.repeat(np.arange(several.sum()), sizes[several])
+    wholes[several] = collect(parts[np.repeat(several, sizes)], indices=groups)
+    return wholes

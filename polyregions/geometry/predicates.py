@@ -1,0 +1,88 @@
+"""Signs that are always right: computed in floats, and again exactly when the error bound leaves doubt.
+
+A row (a, b, c, c_low, w) is the constraint a·x + b·y + c + c_low <= w·z: a score plane if w = 1, a wall if w = 0.
+"""
+
+from ..arrays import Floats
+from .exact import Row, determinant, quotient
+from .jit import inlined, jitable
+
+Point = tuple[float, float]
+
+EPSILON = 2.0**-53
+UNDERFLOW = 2.0**-1000  # more than a product can lose by underflowing
+X_ROW = (1.0, 0.0, 0.0, 0.0, 0.0)
+Y_ROW = (0.0, 1.0, 0.0, 0.0, 0.0)
+UNIT_ROW = (0.0, 0.0, 1.0, 0.0, 0.0)
+
+
+@inlined
+def point_at(vertices: Floats, vertex: int) -> Point:
+    return vertices[vertex, 0], vertices[vertex, 1]
+
+
+@inlined
+def _less(row: Row, plane: Row) -> tuple[float, float, float, float]:
+    """The line where a row meets a plane, and the size of the terms that made its constant."""
+    high, low = row[2] - row[4] * plane[2], row[3] - row[4] * plane[3]
+    return row[0] - row[4] * plane[0], row[1] - row[4] * plane[1], high + low, abs(high) + abs(low)
+
+
+@inlined
+def slope_turn(first: Row, second: Row, plane: Row) -> float:
+    """Positive if the three rows' slopes (a, b) turn left. A wall's slope lies at infinity."""
+    left = (first[0] - first[4] * plane[0]) * (second[1] - second[4] * plane[1])
+    right = (first[1] - first[4] * plane[1]) * (second[0] - second[4] * plane[0])
+    if abs(left - right) > 4 * EPSILON * (abs(left) + abs(right)) + UNDERFLOW:
+        return left - right
+    return determinant(first, second, UNIT_ROW, plane)[0]
+
+
+@inlined
+def turn(first: Point, second: Point, third: Point) -> float:
+    """Positive if the points turn left, negative if right, and zero if they lie on one line."""
+    return slope_turn(
+        (first[0], first[1], 0.0, 0.0, 1.0), (second[0], second[1], 0.0, 0.0, 1.0), (third[0], third[1], 0.0, 0.0, 1.0)
+    )
+
+
+@inlined
+def rises_above(first: Row, second: Row, third: Row, plane: Row) -> bool:
+    """Whether the plane is strictly above the vertex of three rows whose slopes turn left."""
+    a1, b1, c1, size1 = _less(first, plane)
+    a2, b2, c2, size2 = _less(second, plane)
+    a3, b3, c3, size3 = _less(third, plane)
+    estimate = c1 * (a2 * b3 - a3 * b2) + c2 * (a3 * b1 - a1 * b3) + c3 * (a1 * b2 - a2 * b1)
+    size = (
+        size1 * (abs(a2 * b3) + abs(a3 * b2) + UNDERFLOW)
+        + size2 * (abs(a3 * b1) + abs(a1 * b3) + UNDERFLOW)
+        + size3 * (abs(a1 * b2) + abs(a2 * b1) + UNDERFLOW)
+    )
+    if abs(estimate) > 10 * EPSILON * size + UNDERFLOW:
+        return estimate < 0
+    return determinant(first, second, third, plane)[0] < 0
+
+
+@inlined
+def meeting_point(first: Row, second: Row, plane: Row, tolerance: Point) -> Point:
+    """The (x, y) where two rows and a plane meet: within the tolerance, or else within two ulps."""
+    a1, b1, c1, size1 = _less(first, plane)
+    a2, b2, c2, size2 = _less(second, plane)
+    divisor = a1 * b2 - a2 * b1
+    divisor_size = abs(a1 * b2) + abs(a2 * b1) + UNDERFLOW
+    if abs(divisor) > 64 * EPSILON * divisor_size:
+        x, y = (b1 * c2 - b2 * c1) / divisor, (a2 * c1 - a1 * c2) / divisor
+        error = 6 * EPSILON / abs(divisor)
+        x_error = error * (abs(b1) * size2 + abs(b2) * size1 + abs(x) * divisor_size + UNDERFLOW)
+        y_error = error * (abs(a1) * size2 + abs(a2) * size1 + abs(y) * divisor_size + UNDERFLOW)
+        if x_error < tolerance[0] and y_error < tolerance[1] and error > UNDERFLOW:
+            return x, y
+    return _exact_meeting_point(first, second, plane)
+
+
+@jitable
+def _exact_meeting_point(first: Row, second: Row, third: Row) -> Point:
+    divisor = determinant(first, second, third, UNIT_ROW)
+    x = quotient(determinant(first, second, third, X_ROW), divisor)
+    y = quotient(determinant(first, second, third, Y_ROW), divisor)
+    return x, y

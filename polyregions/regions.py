@@ -1,0 +1,146 @@
+"""The result: what each class wins, and where classes meet."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from .arrays import Array, Floats, as_points
+from .classes import Classes, Label, abridged
+from .geometry.box import grain
+from .geometry.partition import Partition
+from .geometry.search import EdgeTree, edge_tree, locate
+from .junctions import Junctions
+from .pairs import GeometryByPair
+from .window import Window
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+NO_REGION = shapely.Polygon()
+
+
+class Regions(Mapping[Label, Any]):
+    """A read-only mapping from each winning label to its shapely ``Polygon`` or ``MultiPolygon``.
+
+    >>> import polyregions as pr
+    >>> regions = pr.decision_regions(([[-1, 0], [0, 0], [1, 0]], [0, -1, 0]), ((-1, 1), (-1, 1)), labels=list("abc"))
+    >>> list(regions), regions["a"].area, regions.boundaries["c", "a"].length
+    (['a', 'c'], 2.0, 2.0)
+
+    A class that wins nowhere is not in the mapping, and looks up as an empty polygon.
+
+    >>> "b" in regions, regions["b"].is_empty
+    (False, True)
+
+    Attributes
+    ----------
+    window : Window
+    exact : bool
+        Whether the regions were computed from the model's parameters. If not, the repr says why.
+    """
+
+    def __init__(self, partition: Partition, classes: Classes, window: Window, how_traced: str | None = None) -> None:
+        self._partition, self._classes, self._how_traced = partition, classes, how_traced
+        self.window = window
+        self.exact = how_traced is None
+
+    @cached_property
+    def classes(self) -> tuple[Label, ...]:
+        """All the labels, in score order."""
+        return tuple(self._classes.labels)
+
+    @cached_property
+    def winners(self) -> tuple[Label, ...]:
+        """The labels that win somewhere, in score order."""
+        return tuple(self._classes.take(self._partition.winners).tolist())
+
+    @cached_property
+    def polygons(self) -> Array:
+        """The winners' geometries, as a numpy array for shapely's vectorised functions."""
+        polygons = self._partition.polygons()
+        polygons.flags.writeable = False
+        return polygons
+
+    @cached_property
+    def boundaries(self) -> GeometryByPair:
+        """The line between each pair of labels whose regions touch along one."""
+        return GeometryByPair(self._classes, *self._partition.boundaries())
+
+    @cached_property
+    def junctions(self) -> Junctions:
+        """The ``(point, labels)`` at which three or more regions meet."""
+        return Junctions(self._classes, *self._partition.junctions())
+
+    def label_at(self, points: Any) -> Array:
+        """The label at each of (n, 2) points in window coordinates. A point on a boundary goes to the first class."""
+        return self._classes.take(locate(self._inside(points), *self._edge_tree))
+
+    def plot(self, X: Any = None, y: Any = None, **options: Any) -> "Axes":
+        """Draw the regions."""
+        from .plot.regions import draw_regions
+
+        return draw_regions(self, X, y, **options)
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        """A GeoJSON FeatureCollection with one feature a region, and its label among the properties."""
+        features = [
+            {
+                "type": "Feature",
+                "properties": {"label": label if isinstance(label, str | int | float | None) else str(label)},
+                "geometry": geometry,
+            }
+            for label, geometry in zip(self.winners, self._partition.geojson())
+        ]
+        return {"type": "FeatureCollection", "features": features}
+
+    def __getitem__(self, label: Label) -> Any:
+        place = self._place(self._classes.index(label))
+        return NO_REGION if place is None else self.polygons[place]
+
+    def __contains__(self, label: object) -> bool:
+        index = self._classes.find(label)
+        return index is not None and self._place(index) is not None
+
+    def get(self, label: Label, default: Any = None) -> Any:
+        return self[label] if label in self else default
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self.winners)
+
+    def __len__(self) -> int:
+        return len(self._partition.winners)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Regions, (self._partition, self._classes, self.window, self._how_traced)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Regions: {len(self):,} of {len(self._classes):,} classes win ({abridged(self.winners)}) "
+            f"in {self.window}; {self._how_traced or 'exact'}>"
+        )
+
+    def _place(self, index: int) -> int | None:
+        winners = self._partition.winners
+        place = int(winners.searchsorted(winners.dtype.type(index)))
+        return place if place < len(winners) and winners[place] == index else None
+
+    @cached_property
+    def _edge_tree(self) -> EdgeTree:
+        return edge_tree(self._partition.edges())
+
+    def _inside(self, points: Any) -> Floats:
+        points = as_points(points)
+        low, high = np.transpose([self.window.xlim, self.window.ylim])
+        inside = np.ascontiguousarray(np.clip(points, low, high))
+        outside = abs(points - inside) > grain(self.window.box)
+        if outside.any():
+            strays = points[outside.any(axis=1)]
+            raise ValueError(
+                f"Points must lie in {self.window}, but {len(strays):,} are outside, such as {strays[0].tolist()}. "
+                "Leave them out, or compute the regions on a larger window."
+            )
+        return inside
