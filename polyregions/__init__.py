@@ -1,7 +1,19 @@
 """The decision regions and boundaries of an N-class classifier, as shapely geometry."""
 
+from .clipping import clip_lines
 from .decide import decision_regions
+from .lines import Line, cyclic_lines, pairwise_lines
 from .regions import Regions
+from .shortcut import check_shortcut
 from .window import Window
 
-__all__ = ["Regions", "Window", "decision_regions"]
+__all__ = [
+    "Line",
+    "Regions",
+    "Window",
+    "check_shortcut",
+    "clip_lines",
+    "cyclic_lines",
+    "decision_regions",
+    "pairwise_lines",
+]

@@ -1,7 +1,7 @@
 """The two-way map between class indices and labels."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -16,6 +16,8 @@ Pair = tuple[Label, Label]
 
 def as_labels(values: Iterable[Label]) -> list[Label]:
     """Plain Python values, whether they came in a list, an array, a series or a tensor."""
+    if isinstance(values, str | set | frozenset | Mapping):
+        raise TypeError(f"labels must be a list with one label a class, in score order, not {values!r}.")
     items = as_array(values).tolist() if hasattr(values, "shape") else values
     return [item.item() if hasattr(item, "item") else item for item in items]
 
@@ -27,8 +29,6 @@ class Classes:
         self.labels: Sequence[Label] = range(count)
         if labels is None:
             return
-        if isinstance(labels, str | Set | Mapping):
-            raise TypeError(f"labels must be a list with one label a class, in score order, not {labels!r}.")
         self.labels = tuple(as_labels(labels))
         if len(self.labels) != count:
             raise ValueError(f"The model has {count} classes, but {len(self.labels)} labels came. Give one a class.")

@@ -51,6 +51,24 @@ class Window:
         """The inputs at (n, 2) window coordinates, with shape (n, *input_shape)."""
         return np.tensordot(as_points(points), self.basis, 1) + self.origin
 
+    def project(self, X: Any) -> Floats:
+        """The (n, 2) window coordinates of the nearest point on the plane to each input."""
+        inputs = as_floats(X, "X").reshape(-1, self.origin.size)
+        return (inputs - self.origin.ravel()) @ np.linalg.pinv(self.basis.reshape(2, -1))
+
+    def frame(self, features: int) -> Floats:
+        """The two directions and then the origin, for a model with so many features."""
+        if not self.is_slice and features > 2:
+            raise ValueError(
+                f"The model has {features} features, but the window spans only two. Choose a slice: "
+                "Window.around(X, features=(0, 1)), Window.pca(X) or Window.through(a, b, c)."
+            )
+        if not self.is_slice:
+            return np.eye(3, features)
+        if self.origin.size != features:
+            raise ValueError(f"The model has {features} features, but the window's inputs have {self.origin.size}.")
+        return np.concatenate([self.basis, self.origin[None]])
+
     def __repr__(self) -> str:
         names = "" if self.names is None else f", names={self.names}"
         inputs = f", on inputs of shape {self.origin.shape}" if self.is_slice else ""

@@ -30,7 +30,7 @@ def linear_partition(planes: Floats, box: Box) -> Partition:
 
 def _contenders(planes: Floats, box: Box) -> Ints | None:
     """The planes that are not proved to lose everywhere, or None for all."""
-    alive = np.flatnonzero(planes[:, 2] > -np.inf) if planes[:, 2].min() == -np.inf else None
+    alive: Ints | None = np.flatnonzero(planes[:, 2] > -np.inf) if planes[:, 2].min() == -np.inf else None
     # Sieving also spares a large head with few winners the wait for the compiler.
     enough = WORTH_SIEVING if envelope.compiled else 4 * SAMPLE
     rest = planes if alive is None else planes[alive]

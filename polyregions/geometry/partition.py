@@ -57,7 +57,7 @@ class Partition(NamedTuple):
         parts = shapely.from_ragged_array(
             shapely.GeometryType.POLYGON, self.coordinates(), (self.ring_starts, self.polygon_starts)
         )
-        return _gather(parts, self.region_starts, shapely.multipolygons)
+        return gather(parts, self.region_starts, shapely.multipolygons)
 
     def geojson(self) -> list[dict[str, Any]]:
         nested = self.coordinates().tolist()
@@ -89,7 +89,7 @@ class Partition(NamedTuple):
         order = np.argsort(keys, kind="stable")
         pair_starts = run_starts(keys[order])
         leaders = order[pair_starts[:-1]]
-        return first[leaders], second[leaders], _gather(lines[order], pair_starts, shapely.multilinestrings)
+        return first[leaders], second[leaders], gather(lines[order], pair_starts, shapely.multilinestrings)
 
     def junctions(self) -> tuple[Floats, Ints, Ints]:
         """The vertices where three or more classes meet: coordinates, their classes, and where each one's start."""
@@ -113,7 +113,7 @@ def run_starts(keys: Array) -> Ints:
     return np.flatnonzero(changes)
 
 
-def _gather(parts: Array, starts: Ints, collect: Callable[..., Any]) -> Array:
+def gather(parts: Any, starts: Ints, collect: Callable[..., Any]) -> Array:
     """One geometry a group: a lone part as it is, and several as their multi-part kind."""
     if len(parts) == len(starts) - 1:
         return parts

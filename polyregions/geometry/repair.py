@@ -107,7 +107,9 @@ def _area_sign(triangle: int, vertex_at: Ints, vertices: Floats) -> float:
 
 
 @inlined
-def _measure(triangle: int, vertex_at: Ints, merged_into: Ints, vertices: Floats, grain: Point) -> tuple[int, int, float]:
+def _measure(
+    triangle: int, vertex_at: Ints, merged_into: Ints, vertices: Floats, grain: Point
+) -> tuple[int, int, float]:
     """Bring the corners up to date. Returns the shortest and longest edges, and the shortest's length in grains."""
     for slot in range(3 * triangle, 3 * triangle + 3):
         while merged_into[vertex_at[slot]] != vertex_at[slot]:

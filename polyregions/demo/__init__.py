@@ -1,0 +1,1 @@
+"""The book's Iris example, as `python -m polyregions` runs it."""

@@ -1,0 +1,1 @@
+"""Pictures. The only part of the library that imports matplotlib."""

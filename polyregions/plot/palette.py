@@ -1,0 +1,103 @@
+"""One colour, marker and display name for each class, shared by every layer of a picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import Colormap, ListedColormap, to_rgba, to_rgba_array
+
+from ..arrays import Floats, Ints
+from ..classes import Classes, Label
+from ..geometry.partition import run_starts
+
+# Okabe and Ito's seven. Each later one is the farthest in CIELAB from all before it, as a fill, taking the worst of
+# normal vision and simulated protanopia, deuteranopia and tritanopia.
+COLOURS = to_rgba_array([
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#443311", "#AA0066", "#88EE77",
+    "#7788FF", "#889944", "#00EE99", "#771133", "#003399", "#DD3344", "#44DDDD", "#225500", "#EEAA88", "#227777",
+])  # fmt: skip
+MARKERS = "os^DvPX*<>phd"
+MOST_LEGEND_ROWS = 12  # of a model with more classes than colours
+
+
+class Palette:
+    """Styles follow a class's index, so they stay the same in every window and epoch.
+
+    Indices from ``len(classes)`` on stand for `strangers`: labels in the data that the model does not have.
+    """
+
+    def __init__(self, classes: Classes, strangers: list[Label], colors: Any, names: Any) -> None:
+        self.classes, self.strangers = classes, strangers
+        count = len(classes) + len(strangers)
+        self.slots = np.arange(count) % len(COLOURS)
+        self.table = COLOURS
+        self.fixed: dict[int, Any] = {}
+        self.repeats = count > len(COLOURS)
+        if isinstance(colors, Mapping):
+            self.fixed = {index: to_rgba(colour) for index, colour in self._by_index(colors).items()}
+        elif colors is not None:
+            table = _colour_table(colors, len(classes))
+            self.table, self.repeats = np.vstack([table, COLOURS]), len(table) < len(classes)
+            self.slots[len(classes) :] += len(table)
+            self.slots[: len(classes)] = np.arange(len(classes)) % len(table)
+        self.choices = len(self.table) if self.table is COLOURS else len(self.table) - len(COLOURS)
+        if names is not None and not isinstance(names, Mapping):
+            if len(names) != len(classes):
+                raise ValueError(
+                    f"names has {len(names)} entries for {len(classes)} classes. Give one each, or a dict."
+                )
+            names = dict(zip(classes.labels, names))
+        self.names = self._by_index(names or {})
+
+    def _by_index(self, by_label: Mapping[Label, Any]) -> dict[int, Any]:
+        found = {}
+        for label, value in by_label.items():
+            index = len(self.classes) + self.strangers.index(label) if label in self.strangers else None
+            index = self.classes.find(label) if index is None else index
+            if index is not None:
+                found[index] = value
+        if by_label and not found:
+            self.classes.index(next(iter(by_label)))  # raises, and lists the labels
+        return found
+
+    def fits_legend(self, shown: Ints) -> bool:
+        return len(shown) <= (MOST_LEGEND_ROWS if len(self.slots) > len(COLOURS) else len(COLOURS))
+
+    def separate(self, first: Ints, second: Ints) -> None:
+        """Where colours must repeat, move the later class of each clashing pair to a colour that is free."""
+        if not self.repeats:
+            return
+        clashing = np.unique(np.maximum(first, second)[self.slots[first] == self.slots[second]])
+        one, other = np.append(first, second), np.append(second, first)
+        order = np.argsort(one)
+        one, other = one[order], other[order]
+        starts = run_starts(one)
+        for index, run in zip(clashing.tolist(), one[starts[:-1]].searchsorted(clashing).tolist()):
+            taken, slot = set(self.slots[other[starts[run] : starts[run + 1]]].tolist()), int(self.slots[index])
+            free = ((slot + step) % self.choices for step in range(self.choices))
+            self.slots[index] = next((each for each in free if each not in taken), slot)
+
+    def colours(self, indices: Ints) -> Floats:
+        colours = self.table[self.slots[indices]]
+        for index, colour in self.fixed.items():
+            colours[indices == index] = colour
+        return colours
+
+    def name(self, index: int) -> str:
+        count = len(self.classes)
+        label = self.classes.labels[index] if index < count else self.strangers[index - count]
+        return str(self.names.get(index, label))
+
+
+def _colour_table(colors: Any, count: int) -> Floats:
+    if isinstance(colors, str) and colors in mpl.colormaps:
+        colors = mpl.colormaps[colors]
+    if isinstance(colors, ListedColormap) and colors.N <= 64:  # a list of separate colours, such as tab10
+        return np.asarray(colors(np.arange(colors.N)))
+    if isinstance(colors, Colormap):
+        return np.asarray(colors(np.linspace(0, 1, count)))
+    table = to_rgba_array(colors)
+    if len(table) < min(count, len(COLOURS)):
+        raise ValueError(f"colors has {len(table)} entries for {count} classes. Give one each, a dict or a colormap.")
+    return table
