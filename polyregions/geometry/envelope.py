@@ -46,7 +46,7 @@ def envelope(planes: Floats, box: Box, grain: Point) -> tuple[Floats, Ints, Ints
     row_at, twin = _insert_all(rows)
     vertices = _place_vertices(rows, row_at, box, grain)
     corners, across, starts, winners = _walk_faces(row_at, twin, plane_of)
-    return vertices, corners, across, starts, winners, _are_sound(vertices, corners, starts, grain)
+    return vertices, corners, across, starts, winners, _are_sound(vertices, row_at, twin, grain)
 
 
 @inlined
@@ -56,7 +56,7 @@ def _row(rows: Floats, index: int) -> Row:
 
 @inlined
 def _next(slot: int) -> int:
-    return slot + 1 if slot & 3 < 2 else slot - 2
+    return slot + 1 - 3 * (slot >> 1 & 1)
 
 
 @inlined
@@ -154,39 +154,42 @@ def _place_vertices(rows: Floats, row_at: Ints, box: Box, grain: Point) -> Float
 
 @jitable
 def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    first_slot = np.zeros(len(plane_of) - WALLS, np.uint32)
-    for slot in range(len(row_at)):
-        if row_at[slot] >= WALLS:
-            first_slot[plane_of[row_at[slot]]] = slot
-    winners = np.flatnonzero(first_slot)
+    """Rings are laid out in plane order but walked in row order, which keeps the reads close together."""
+    a_slot, degree = np.zeros(len(plane_of), np.uint32), np.zeros(len(plane_of), np.int32)
+    for triangle in range(len(row_at) // 4):
+        for slot in range(4 * triangle, 4 * triangle + 3):
+            a_slot[row_at[slot]] = slot
+            degree[row_at[slot]] += 1
+    place = np.zeros(len(plane_of) - WALLS, np.int32)  # first each plane's degree, then where its ring starts
+    for row in range(WALLS, len(plane_of)):
+        place[plane_of[row]] = degree[row]
+    winners, starts = np.empty(len(place), np.int64), np.zeros(len(place) + 1, np.int64)
+    rings = 0
+    for plane in range(len(place)):
+        if place[plane]:
+            winners[rings], starts[rings + 1] = plane, starts[rings] + place[plane] + 1
+            place[plane] = starts[rings]
+            rings += 1
 
-    corners = np.empty(len(row_at) + len(winners), np.int32)
-    across = np.empty(len(corners), np.int32)
-    starts = np.zeros(len(winners) + 1, np.int64)
-    size = 0
-    for ring, winner in enumerate(winners):
-        slot = int(first_slot[winner])
-        while True:
-            corners[size], across[size] = slot >> 2, plane_of[row_at[_previous(slot)]]
-            size += 1
-            slot = int(twin[_previous(slot)])
-            if slot == first_slot[winner]:
-                break
-        corners[size], across[size] = slot >> 2, FRAME
-        size += 1
-        starts[ring + 1] = size
-    return corners[:size], across[:size], starts, winners
+    corners, across = np.empty(starts[rings], np.int32), np.empty(starts[rings], np.int32)
+    for row in range(WALLS, len(plane_of)):
+        if degree[row]:
+            slot, start = int(a_slot[row]), place[plane_of[row]]
+            for position in range(start, start + degree[row]):
+                corners[position], across[position] = slot >> 2, plane_of[row_at[_previous(slot)]]
+                slot = int(twin[_previous(slot)])
+            corners[start + degree[row]], across[start + degree[row]] = slot >> 2, FRAME
+    return corners, across, starts[: rings + 1], winners[:rings]
 
 
 @jitable
-def _are_sound(vertices: Floats, corners: Ints, starts: Ints, grain: Point) -> bool:
-    for ring in range(len(starts) - 1):
-        before, here = point_at(vertices, corners[starts[ring + 1] - 2]), point_at(vertices, corners[starts[ring]])
-        for position in range(starts[ring] + 1, starts[ring + 1]):
-            after = point_at(vertices, corners[position])
-            if abs(after[0] - here[0]) <= grain[0] and abs(after[1] - here[1]) <= grain[1]:
-                return False
-            if turn(before, here, after) <= 0:
-                return False
-            before, here = here, after
+def _are_sound(vertices: Floats, row_at: Ints, twin: Ints, grain: Point) -> bool:
+    for vertex in range(len(vertices)):
+        here = point_at(vertices, vertex)
+        for slot in range(4 * vertex, 4 * vertex + 3):
+            if row_at[slot] >= WALLS:
+                before, after = point_at(vertices, twin[slot] >> 2), point_at(vertices, twin[_previous(slot)] >> 2)
+                is_tiny = (abs(after[0] - here[0]) <= grain[0]) & (abs(after[1] - here[1]) <= grain[1])
+                if is_tiny or turn(before, here, after) <= 0:
+                    return False
     return True

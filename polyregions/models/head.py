@@ -40,10 +40,9 @@ class Head:
     def planes(self, window: Window) -> Floats:
         """Rows (a, b, c, 0): each class scores a·x + b·y + c on the window."""
         features = self.weight.shape[1]
-        frame = window.frame(features).reshape(3, features)
         planes = np.zeros((len(self.bias), 4))
-        if window.is_slice:
-            planes[:, :3] = product(self.weight, frame.T)
+        if window.is_slice or features > 2:
+            planes[:, :3] = product(self.weight, window.frame(features).reshape(3, features).T)
         else:
             planes[:, 0] = self.weight[:, 0]
             planes[:, 1] = self.weight[:, 1] if features == 2 else 0
