@@ -13,5 +13,6 @@ from .window import as_window
 def decision_regions(model: Any, window: Any, *, labels: Iterable[Label] | None = None) -> Regions:
     """The regions of a window in which each class wins."""
     window = as_window(window)
-    head = read_model(model, labels)
-    return Regions(linear_partition(head.planes(window), window.box), head.classes, window)
+    classifier = read_model(model, window, labels)
+    partition = linear_partition(classifier.planes(), window.box)
+    return Regions(partition, classifier.classes, window.named(classifier.window.names))

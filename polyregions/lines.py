@@ -70,7 +70,7 @@ class PairwiseLines(Mapping[Pair, Line]):
     """The line of every pair, computed when it is looked up. The reversed pair gives the negated line."""
 
     def __init__(self, planes: Floats, classes: Classes, names: tuple[str, ...] | None) -> None:
-        self.planes, self.classes, self.names = planes, classes, names or ("x", "y")
+        self.planes, self.classes, self.names = planes, classes, names
 
     def coefficients(self, first: Ints, second: Ints) -> Floats:
         """Rows (a, b, c) of the second classes' scores less the first's."""
@@ -85,14 +85,14 @@ class PairwiseLines(Mapping[Pair, Line]):
     def select(self, first: Ints, second: Ints) -> dict[Pair, Line]:
         pairs = zip(self.classes.take(first).tolist(), self.classes.take(second).tolist())
         rows = self.coefficients(first, second).tolist()
-        return {pair: Line(a, b, c, self.names) for pair, (a, b, c) in zip(pairs, rows)}
+        return {pair: Line(a, b, c, self.names or Line.names) for pair, (a, b, c) in zip(pairs, rows)}
 
     def __getitem__(self, pair: Pair) -> Line:
         first, second = self.classes.pair(pair)
         if first == second:
             raise KeyError(f"{pair!r} is not a pair of two different classes")
         a, b, c = self.coefficients(np.array([first]), np.array([second]))[0].tolist()
-        return Line(a, b, c, self.names)
+        return Line(a, b, c, self.names or Line.names)
 
     def __iter__(self) -> Iterator[Pair]:
         return combinations(self.classes.labels, 2)
@@ -110,7 +110,7 @@ def cycle(count: int) -> tuple[Ints, Ints]:
     return np.roll(second, 1), second
 
 
-def pairwise_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | None = None) -> PairwiseLines:
+def pairwise_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None) -> PairwiseLines:
     """The tie line of every pair of classes, as a lazy mapping from a pair of labels to its `Line`.
 
     >>> lines = pairwise_lines(([[0, 0], [1, 0], [0, 1], [1, 1]], [0, -1, -1, -3]))
@@ -120,15 +120,15 @@ def pairwise_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | 
     The lines are in the window's coordinates. A model with two features needs no window.
     """
     window = Window((0, 1), (0, 1)) if window is None else as_window(window)
-    head = read_model(model, labels)
-    return PairwiseLines(head.planes(window), head.classes, window.names)
+    classifier = read_model(model, window, labels, threshold)
+    return PairwiseLines(classifier.planes(), classifier.classes, classifier.window.names)
 
 
-def cyclic_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | None = None) -> dict[Pair, Line]:
+def cyclic_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None) -> dict[Pair, Line]:
     """The book's shortcut: roll the rows of the weight and bias by one, and subtract. N lines for N classes.
 
     >>> cyclic_lines(([[0, 0], [1, 0], [0, 1]], [0, -1, -2]))
     {(2, 0): Line(-1*y + 2 = 0), (0, 1): Line(1*x - 1 = 0), (1, 2): Line(-1*x + 1*y - 1 = 0)}
     """
-    lines = pairwise_lines(model, window, labels=labels)
+    lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
     return lines.select(*cycle(len(lines.classes)))

@@ -9,9 +9,10 @@ import shapely
 
 from .arrays import Array, Floats, as_points
 from .classes import Classes, Label, abridged
+from .distances import NearestBoundary, as_scale, labels_beyond
 from .geometry.box import grain
 from .geometry.partition import Partition
-from .geometry.search import EdgeTree, edge_tree, locate
+from .geometry.search import EdgeTree, edge_tree, locate, nearest
 from .junctions import Junctions
 from .pairs import GeometryByPair
 from .window import Window
@@ -77,6 +78,18 @@ class Regions(Mapping[Label, Any]):
     def label_at(self, points: Any) -> Array:
         """The label at each of (n, 2) points in window coordinates. A point on a boundary goes to the first class."""
         return self._classes.take(locate(self._inside(points), *self._edge_tree))
+
+    def nearest_boundary(self, points: Any, *, scale: Any = None) -> NearestBoundary:
+        """The ``.distance``, ``.point`` and ``.label`` beyond of the nearest boundary, for (n, 2) window coordinates.
+
+        `scale` gives the unit of each axis. The window's frame is no boundary.
+        """
+        points, units = self._inside(points), as_scale(scale, 2, self.window.names)
+        size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
+        stretch_x, stretch_y = (1 / (units * size)).tolist()
+        own = locate(points, *self._edge_tree)
+        distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), *self._edge_tree)
+        return NearestBoundary(distances * size, feet, labels_beyond(self._classes, beyond))
 
     def plot(self, X: Any = None, y: Any = None, **options: Any) -> "Axes":
         """Draw the regions."""

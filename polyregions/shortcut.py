@@ -78,7 +78,7 @@ class ShortcutReport:
         return "\n".join(rows)
 
 
-def check_shortcut(model: Any, window: Any, *, labels: Iterable[Label] | None = None) -> ShortcutReport:
+def check_shortcut(model: Any, window: Any, *, labels: Iterable[Label] | None = None, threshold: float | None = None) -> ShortcutReport:
     """Compare the book's cyclic lines with the true boundaries in a window.
 
     >>> check_shortcut(([[1, 0], [-1, 0], [0, 1], [0, -1]], [0, 0, 0, 0]), ((-1, 1), (-1, 1)))
@@ -90,7 +90,8 @@ def check_shortcut(model: Any, window: Any, *, labels: Iterable[Label] | None = 
       phantom: 100% of the line (2, 3)
     """
     window = as_window(window)
-    lines = pairwise_lines(model, window, labels=labels)
+    lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
+    window = window.named(lines.names)
     return ShortcutReport(lines, Regions(linear_partition(lines.planes, window.box), lines.classes, window))
 
 

@@ -1,12 +1,17 @@
 """A rectangle on a plane of the input space."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from . import slices
 from .arrays import Floats, as_floats, as_points, require_finite
+from .classes import abridged
+from .tables import Columns, frame_library, numbers_of, read_table, select
 
 Limits = tuple[float, float]
 
@@ -41,6 +46,75 @@ class Window:
         if names is not None and (isinstance(names, str) or len(names) != 2):
             raise ValueError(f"names must be a pair, one for each axis, but got {names!r}.")
         self.names = None if names is None else tuple(map(str, names))
+        self.columns: Columns | None = None
+        self.features: tuple[int, ...] | None = None if self.is_slice else (0, 1)
+        self.units: Floats | None = None
+
+    @classmethod
+    def around(
+        cls, X: Any, features: Sequence[Any] | None = None, *, at: Mapping[Any, Any] | None = None, margin: float = 0.05
+    ) -> "Window":
+        """The range of two features, with the others held fixed.
+
+        >>> window = Window.around([[0, 5, 10], [1, 6, 30], [2, 9, 20]], features=(0, 2))
+        >>> window.xlim, window.ylim, window.embed([[1, 20]])
+        ((-0.1, 2.1), (9.0, 31.0), array([[ 1.,  6., 20.]]))
+
+        Parameters
+        ----------
+        X : array, tensor, sparse matrix or frame of shape (n, *input_shape)
+        features : pair of indices or column names, default the first two numeric features
+        at : dict from feature to value, optional
+            Where to hold other features. The default is the median, or for text the commonest value.
+        margin : float
+            The room on each side, as a share of that feature's range.
+        """
+        return cls._enclosing(*slices.two_features(X, features, at), margin)
+
+    @classmethod
+    def pca(cls, X: Any, *, standardize: bool = False, margin: float = 0.05) -> "Window":
+        """The plane of the first two principal components, through the mean.
+
+        >>> Window.pca([[-3, 0, 7], [3, 0, 7], [0, -1, 7], [0, 1, 7]], margin=0)
+        Window((-3.0, 3.0), (-1.0, 1.0), names=('PC1', 'PC2'), on inputs of shape (3,))
+
+        With ``standardize=True``, the components and the axes are in standard deviations of each feature.
+        """
+        return cls._enclosing(*slices.principal_plane(X, standardize), margin)
+
+    @classmethod
+    def through(cls, a: Any, b: Any, c: Any, *, margin: float = 0.25) -> "Window":
+        """The plane through three inputs, with ``a`` at the origin, ``b`` to its right and ``c`` above them.
+
+        >>> Window.through([1, 1, 1], [1, 1, 4], [5, 1, 1]).project([[1, 1, 4], [5, 1, 1]]).round(9) + 0
+        array([[3., 0.],
+               [0., 4.]])
+        """
+        return cls._enclosing(*slices.plane_through(a, b, c), margin)
+
+    @classmethod
+    def of_inputs(cls, X: Any) -> "Window":
+        """Any window on the space of these inputs, for reading a model where the plane does not matter."""
+        numbers, columns = read_table(X)
+        first = as_floats(numbers[:1], "X")[0]
+        require_finite(first, "X")
+        basis = np.random.default_rng(0).normal(size=(2, *first.shape)) * (1 + abs(first))
+        window = cls((-1, 1), (-1, 1), origin=first, basis=basis)
+        window.columns = columns
+        return window
+
+    @classmethod
+    def _enclosing(cls, plane: slices.Slice, coordinates: Floats, margin: float) -> "Window":
+        if not 0 <= margin < math.inf:
+            raise ValueError(f"margin must be a share of the range, such as 0.05, but got {margin!r}.")
+        low, high = np.nanmin(coordinates, axis=0), np.nanmax(coordinates, axis=0)
+        # On an oblique plane, both axes have one unit, and a range may be only the other's rounding.
+        noise = 1e-12 * (np.maximum(-low, high) if plane.features else np.maximum(-low, high).max())
+        room = np.where(high - low > noise, margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
+        limits = [*zip(low - room, high + room), (0, 1)]
+        window = cls(limits[0], limits[1], origin=plane.origin, basis=plane.basis, names=plane.names)
+        window.columns, window.features, window.units = plane.columns, plane.features, plane.units
+        return window
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -48,30 +122,114 @@ class Window:
         return (*self.xlim, *self.ylim)
 
     def embed(self, points: Any) -> Any:
-        """The inputs at (n, 2) window coordinates, with shape (n, *input_shape)."""
-        return np.tensordot(as_points(points), self.basis, 1) + self.origin
+        """The inputs at (n, 2) window coordinates: float64 of shape (n, *input_shape), or a frame if X was one."""
+        numbers = self.numbers_at(as_points(points))
+        return self.columns.frame(numbers) if self.columns else numbers
+
+    def numbers_at(self, points: Floats) -> Floats:
+        """The numeric part of `embed`, always as an array."""
+        numbers = points @ self.basis.reshape(2, -1)
+        numbers += self.origin.ravel()
+        return numbers.reshape(-1, *self.origin.shape)
+
+    def spanning_rows(self) -> Floats:
+        """The two directions and the origin, flattened: the input at (x, y) is (x, y, 1) times these."""
+        return np.vstack([self.basis.reshape(2, -1), self.origin.ravel()])
+
+    def require_numeric(self) -> None:
+        if self.columns and self.columns.held:
+            raise ValueError(f"This model takes numbers, but the columns {abridged(self.columns.held)} hold none.")
 
     def project(self, X: Any) -> Floats:
-        """The (n, 2) window coordinates of the nearest point on the plane to each input."""
-        inputs = as_floats(X, "X").reshape(-1, self.origin.size)
-        return (inputs - self.origin.ravel()) @ np.linalg.pinv(self.basis.reshape(2, -1))
+        """The (n, 2) window coordinates of the point on the plane that is nearest to each input."""
+        table, used = self.table(X), np.flatnonzero(self._dual.any(axis=0))
+        if isinstance(table, np.ndarray):
+            return (table[:, used] - self.origin.ravel()[used]) @ self._dual[:, used].T
+        return table @ self._dual.T - self._dual @ self.origin.ravel()
 
-    def frame(self, features: int) -> Floats:
-        """The two directions and then the origin, for a model with so many features."""
-        if not self.is_slice and features > 2:
+    def table(self, X: Any) -> Any:
+        """Inputs as rows of the window's numeric features. A frame's columns are matched by name."""
+        if self.columns and frame_library(X):
+            X = select(X, self.columns.numeric, "the window")
+        elif not self.is_slice and self.names and frame_library(X) and set(self.names) <= set(X.columns):
+            X = X[list(self.names)]
+        elif self.columns and hasattr(X, "iloc") and self.origin.size > 1:  # one row of a pandas frame
+            X = X[self.columns.numeric]
+        numbers, size = numbers_of(X), self.origin.size
+        if math.prod(numbers.shape[1:]) != size and numbers.shape not in (self.origin.shape, (size, 1)):
+            raise ValueError(f"X must have shape (n, *{self.origin.shape}) for this window, but has {numbers.shape}.")
+        return numbers.reshape(-1, size)
+
+    @cached_property
+    def _dual(self) -> Floats:
+        units = 1.0 if self.units is None else self.units
+        basis = self.basis.reshape(2, -1) / units
+        if self.features:
+            return basis
+        lengths = np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-300)
+        return np.linalg.pinv(basis / lengths).T / lengths / units * basis.any(axis=0)
+
+    def for_model(self, features: int | None, names: Sequence[Any] | None = None) -> "Window":
+        """This window on the inputs of a model that has so many features, with those names in that order."""
+        window = self
+        if names is not None and self.columns and not all(isinstance(name, int) for name in self.columns.names):
+            if set(names) != set(self.columns.names):
+                lacking = [name for name in names if name not in self.columns.names]
+                extra = [name for name in self.columns.names if name not in names]
+                raise ValueError(
+                    f"The columns do not match the model's feature names: [{abridged(lacking)}] are missing and "
+                    f"[{abridged(extra)}] are unknown to it. Build the window from the columns it was fitted on."
+                )
+            columns = self.columns._replace(names=tuple(names))
+            place = {name: index for index, name in enumerate(self.columns.numeric)}
+            return self._reordered([place[name] for name in columns.numeric], columns)
+        if not self.is_slice and features == 1:
+            window = self._reordered([0], None)
+        elif not self.is_slice and features and features > 2:
             raise ValueError(
                 f"The model has {features} features, but the window spans only two. Choose a slice: "
                 "Window.around(X, features=(0, 1)), Window.pca(X) or Window.through(a, b, c)."
             )
-        if not self.is_slice:
-            return np.eye(3, features)
-        if self.origin.size != features:
-            raise ValueError(f"The model has {features} features, but the window's inputs have {self.origin.size}.")
-        return np.concatenate([self.basis, self.origin[None]])
+        size = len(self.columns.names) if self.columns else window.origin.size
+        if features not in (None, size):
+            text = f", of which {abridged(self.columns.held)} are not numeric" if self.columns and self.columns.held else ""
+            raise ValueError(f"The model has {features} features, but the window's inputs have {size}{text}.")
+        if names is None or self.columns:
+            return window
+        if not self.is_slice and self.names:
+            return self._reordered([1, 0], None) if self.names == tuple(names[::-1]) else window
+        return window.named((*(str(names[index]) for index in window.features), "")[:2]) if window.features else window
+
+    def named(self, names: tuple[str, ...] | None) -> "Window":
+        if names == self.names:
+            return self
+        window = copy.copy(self)
+        window.names = names
+        return window
+
+    def _reordered(self, order: list[int], columns: Columns | None) -> "Window":
+        window = copy.copy(self)
+        window.__dict__.pop("_dual", None)
+        window.origin, window.basis, window.columns = self.origin[order], self.basis[:, order], columns
+        window.units = None if self.units is None else self.units[order]
+        window.features = self.features and tuple(order.index(index) for index in self.features if index in order)
+        window.is_slice = True
+        return window
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Window)
+            and (self.box, self.names) == (other.box, other.names)
+            and np.array_equal(self.origin, other.origin)
+            and np.array_equal(self.basis, other.basis)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.box)
 
     def __repr__(self) -> str:
         names = "" if self.names is None else f", names={self.names}"
-        inputs = f", on inputs of shape {self.origin.shape}" if self.is_slice else ""
+        inputs = f", on inputs of shape {self.origin.shape}" if self.origin.shape != (2,) else ""
         return f"Window({self.xlim}, {self.ylim}{names}{inputs})"
 
 
@@ -81,6 +239,17 @@ def as_window(window: Any) -> Window:
     if not hasattr(window, "__len__") or len(window) != 2:
         raise ValueError(f"window must be a Window or two pairs, ((x_min, x_max), (y_min, y_max)), but got {window!r}.")
     return Window(window[0], window[1])
+
+
+def as_resolution(resolution: Any, most: int) -> tuple[int, int]:
+    """(columns, rows), from that or from one number for both."""
+    sizes = np.asarray(resolution)
+    if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (2,)) or sizes.min() < 1:
+        raise ValueError(f"resolution must be a whole number of at least 1, or (columns, rows), but got {resolution!r}.")
+    if sizes.max() > most:
+        raise ValueError(f"resolution is limited to {most:,} a side, but got {resolution!r}. Use a smaller window.")
+    columns, rows = np.broadcast_to(sizes, 2).tolist()
+    return columns, rows
 
 
 def _limits(values: Any, name: str) -> Limits:

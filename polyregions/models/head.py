@@ -1,63 +1,94 @@
 """A linear head given as its weight and bias."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Floats, as_floats, as_numbers, require_finite
-from ..classes import Classes, Label, as_labels
+from ..arrays import Floats, as_floats, as_numbers, is_instance, is_sparse, require_finite
+from ..classes import Label
+from ..forms import Planes
 from ..window import Window
+from .classifier import Affine, Classifier, cut_planes
+from .outputs import Scores
 
-MOST_CLASSES = 10_000_000
 CHUNK_VALUES = 2**16
 
 
-class Head:
-    def __init__(self, weight: Any, bias: Any, labels: Iterable[Label] | None) -> None:
-        weight = as_numbers(weight, "weight")
-        if weight.size == 0:
-            raise ValueError(f"The model has no classes or no features: weight has shape {weight.shape}.")
-        if weight.ndim not in (1, 2):
-            raise ValueError(f"weight must have shape (classes, features), but has shape {weight.shape}.")
-        weight = np.atleast_2d(weight)
-        if len(weight) > MOST_CLASSES:
-            raise ValueError(f"At most {MOST_CLASSES:,} classes are supported, but the model has {len(weight):,}.")
-        bias = np.zeros(len(weight)) if bias is None else np.atleast_1d(as_floats(bias, "bias"))
-        if bias.shape != weight.shape[:1]:
-            raise ValueError(
-                f"bias must have shape ({len(weight)},), one value for each row of the weight {weight.shape}, "
-                f"but has shape {bias.shape}."
-            )
-        labels = None if labels is None else as_labels(labels)
-        if len(weight) == 1 and (labels is None or len(labels) != 1):
-            weight, bias = np.vstack([np.zeros_like(weight), weight]), np.append(0, bias)
-        if not np.isfinite(bias.max()):
-            require_finite(np.where(bias == -np.inf, 0, bias), "bias")
-            raise ValueError("Every bias is minus infinity, so no class can win. Unmask at least one.")
-        self.weight, self.bias, self.classes = weight, bias, Classes(len(weight), labels)
+class Head(Classifier):
+    reading: Scores
 
-    def planes(self, window: Window) -> Floats:
-        """Rows (a, b, c, 0): each class scores a·x + b·y + c on the window."""
-        features = self.weight.shape[1]
-        planes = np.zeros((len(self.bias), 4))
-        if window.is_slice or features > 2:
-            planes[:, :3] = product(self.weight, window.frame(features).reshape(3, features).T)
+    def __init__(
+        self, weight: Any, bias: Any, window: Window, labels: list[Label] | None, threshold: float | None
+    ) -> None:
+        # The weights stay as they came, because a converted copy of a large head would double its memory.
+        if is_instance(weight, "torch", "Tensor") and not weight.is_sparse:
+            weight, self.device = weight.detach(), weight.device
+        elif is_sparse(weight):
+            weight = weight.tocsr()
         else:
-            planes[:, 0] = self.weight[:, 0]
-            planes[:, 1] = self.weight[:, 1] if features == 2 else 0
-        if not np.isfinite(planes).all():
-            require_finite(self.weight, "weight")
+            if window.columns and is_instance(weight, "pandas", "DataFrame") and set(weight) == set(window.columns.names):
+                weight = weight[list(window.columns.names)]
+            weight = as_numbers(weight, "weight")
+        shape = tuple(weight.shape)
+        if 0 in shape:
+            raise ValueError(f"The model has no classes or no features: weight has shape {shape}.")
+        if len(shape) not in (1, 2):
+            raise ValueError(f"weight must have shape (classes, features), but has shape {shape}.")
+        self.weight = weight if len(shape) == 2 else weight[None]
+        self.width, features = self.weight.shape
+        self.reading = Scores(self.width, labels, threshold, "logits")
+        self.bias = np.zeros(self.width) if bias is None else np.atleast_1d(as_floats(bias, "bias"))
+        if self.bias.shape != (self.width,):
+            raise ValueError(
+                f"bias must have shape ({self.width},), one value for each row of the weight {shape}, "
+                f"but has shape {self.bias.shape}."
+            )
+        require_usable_bias(self.bias, self.reading)
+        self.window = window.for_model(features)
+        self.window.require_numeric()
+
+    def form(self) -> Planes:
+        rows = np.zeros((self.width, 4))
+        if self.window.is_slice:
+            rows[:, :3] = product(self.weight, self.window.spanning_rows().T)
+        else:
+            weight = as_floats(self.weight, "weight")
+            rows[:, 0], rows[:, 1] = weight[:, 0], weight[:, 1]
+        if not np.isfinite(rows).all():
+            require_finite(as_floats(self.weight, "weight"), "weight")
             raise ValueError("The scores overflow float64 on this window's plane. Scale the weights down.")
-        planes[:, 2] += self.bias
-        return planes
+        rows[:, 2] += self.bias
+        return cut_planes(rows, self.reading)
+
+    def affine(self) -> Affine:
+        weight = as_floats(self.weight, "weight")
+        require_finite(weight, "weight")
+        return affine_scores(weight, self.bias, self)
+
+    def outputs(self, inputs: Floats) -> Floats:
+        return product(self.weight, inputs.reshape(len(inputs), -1).T).T + self.bias
 
 
-def product(weight: Array, columns: Floats) -> Floats:
-    """weight @ columns in float64, converting a few rows at a time so that the weights are never copied whole."""
-    result = np.empty((len(weight), columns.shape[1]))
-    step = max(1, CHUNK_VALUES // weight.shape[1])
+def affine_scores(weight: Floats, bias: Floats, classifier: Classifier) -> Affine:
+    reading = classifier.reading
+    if isinstance(reading, Scores) and reading.cut is not None:
+        weight, bias = np.vstack([np.zeros_like(weight), weight]), np.append(reading.cut, bias)
+    return Affine(weight, lambda X: classifier.window.table(X) @ weight.T + bias)
+
+
+def require_usable_bias(bias: Floats, reading: Scores) -> None:
+    """Minus infinity masks a class, but one class must be left."""
+    if not np.isfinite(bias.max()):
+        require_finite(np.where(bias == -np.inf, 0, bias), "bias")
+        if reading.cut is None:
+            raise ValueError("Every bias is minus infinity, so no class can win. Unmask at least one.")
+
+
+def product(weight: Any, columns: Floats) -> Floats:
+    """weight @ columns in float64, converting a few rows at a time."""
+    result = np.empty((weight.shape[0], columns.shape[1]))
+    step = max(1, CHUNK_VALUES // weight.shape[1], columns.shape[1])
     with np.errstate(all="ignore"):
-        for start in range(0, len(weight), step):
-            result[start : start + step] = weight[start : start + step].astype(np.float64, copy=False) @ columns
+        for start in range(0, len(result), step):
+            result[start : start + step] = as_floats(weight[start : start + step], "weight") @ columns
     return result

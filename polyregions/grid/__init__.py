@@ -1,0 +1,89 @@
+"""Dense grids in batched torch. torch is imported on first use."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+
+from ..classes import Classes, Label
+from ..models import read_model
+from ..window import Window, as_resolution, as_window
+
+if TYPE_CHECKING:
+    import torch
+    from matplotlib.axes import Axes
+
+Response = Literal["winner", "boundary", "confidence", "margin", "scores", "probabilities"]
+
+MOST_PIXELS_A_SIDE = 2**20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grid:
+    """A model's response at the centre of each pixel of a window.
+
+    Attributes
+    ----------
+    values : tensor of shape (rows, columns), or (rows, columns, classes) for scores and probabilities
+        On the device that computed it. Row 0 is at the lowest y.
+    x, y : float64 tensors on the CPU
+        The centres of the columns and of the rows.
+    response : str
+    window : Window
+    """
+
+    values: "torch.Tensor"
+    x: "torch.Tensor"
+    y: "torch.Tensor"
+    response: Response
+    window: Window
+    _classes: Classes
+
+    @cached_property
+    def classes(self) -> tuple[Label, ...]:
+        """The labels in score order. Winners index into these."""
+        return tuple(self._classes.labels)
+
+    def __repr__(self) -> str:
+        return f"<Grid: {self.response} of {len(self._classes):,} classes at {len(self.x)} x {len(self.y)} pixels in {self.window}, on {self.values.device}>"
+
+
+def evaluate_grid(
+    model: Any,
+    window: Any,
+    *,
+    resolution: int | tuple[int, int] = 512,
+    response: Response = "winner",
+    device: Any = None,
+    labels: Iterable[Label] | None = None,
+    threshold: float | None = None,
+) -> Grid:
+    """Evaluate a model at every pixel of a window.
+
+    >>> evaluate_grid(([[0, 0], [1, 0], [0, 1]], [0, -2, -1]), ((0, 4), (0, 2)), resolution=(4, 2)).values
+    tensor([[0, 0, 1, 1],
+            [2, 2, 1, 1]], dtype=torch.int8)
+
+    Parameters
+    ----------
+    model, window, labels, threshold
+        As for `decision_regions`.
+    resolution : n or (columns, rows)
+    response : str
+        ``"winner"``: indices into ``.classes``, in the smallest signed integer type that holds them.
+        ``"boundary"``: true where the winner differs from the next pixel's to the right or above.
+        ``"confidence"``: the winner's probability.
+        ``"margin"``: the best score less the second.
+        ``"scores"``, ``"probabilities"``: with a last axis of classes.
+    device : torch device, default the model's
+        The model itself is never moved.
+    """
+    if response not in get_args(Response):
+        raise ValueError(f"response must be one of {get_args(Response)}, but got {response!r}.")
+    window, (columns, rows) = as_window(window), as_resolution(resolution, MOST_PIXELS_A_SIDE)
+    from .fill import fill_grid
+
+    classifier = read_model(model, window, labels, threshold)
+    values, x, y, classes = fill_grid(classifier, columns, rows, response, device)
+    return Grid(values, x, y, response, window.named(classifier.window.names), classes)

@@ -1,0 +1,91 @@
+"""Filling a grid band by band, so that working memory does not grow with it."""
+
+from contextlib import suppress
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..classes import Classes
+from ..errors import NotExactError
+from ..models.classifier import Classifier
+from ..models.function import Function
+from ..models.outputs import Scores
+from ..models.torch.module import Module
+from ..progress import progress
+from ..window import Limits
+from .devices import allocate, checked_device, index_type, require_within_limit
+from .sources import Advance, ArraySource, LinearSource, ModuleSource, Source
+
+
+def fill_grid(
+    classifier: Classifier, columns: int, rows: int, response: str, wanted_device: Any
+) -> tuple[Tensor, Tensor, Tensor, Classes]:
+    device = checked_device(classifier.device if wanted_device is None else wanted_device)
+    require_within_limit((rows, columns), torch.int8)
+    source = _source(classifier, response, device)
+    centres = _centres(classifier.window.xlim, columns), _centres(classifier.window.ylim, rows)
+    x, y = map(source.place, centres)
+    band = max(16, (2**24 if device.type == "cpu" else 2**28) // columns)
+    with progress("Grid", rows * columns, "px") as advance:
+        if response == "winner":
+            values = _winners(source, x, y, band, advance)
+        elif response == "boundary":
+            values = _boundary(source, x, y, band, advance)
+        else:
+            depth = (len(classifier.classes),) if response in ("scores", "probabilities") else ()
+            values = allocate((rows, columns, *depth), source.dtype, device)
+            for top in range(0, rows, band):
+                source.fill(response, x, y[top : top + band], values[top : top + band], advance)
+    return values, *centres, classifier.reading.sorted()[0]
+
+
+def _source(classifier: Classifier, response: str, device: torch.device) -> Source:
+    if response in ("confidence", "probabilities"):
+        follows_planes = classifier.is_softmax
+    else:  # an estimator's scores are its own decision_function, where it has one
+        has_own_scores = isinstance(classifier, Function) and hasattr(classifier.owner, "decision_function")
+        follows_planes = response in ("winner", "boundary") or not has_own_scores
+    if follows_planes:
+        with suppress(NotExactError):
+            return LinearSource(classifier, device, classifier.planes())
+    classifier.require_pointwise()
+    if isinstance(classifier, Module) and isinstance(classifier.reading, Scores):
+        return ModuleSource(classifier, classifier.reading, device)
+    return ArraySource(classifier, device)
+
+
+def _centres(limits: Limits, count: int) -> Tensor:
+    low, high = limits
+    return low + (high - low) * ((torch.arange(count, dtype=torch.float64, device="cpu") + 0.5) / count)
+
+
+def _winners(source: Source, x: Tensor, y: Tensor, band: int, advance: Advance) -> Tensor:
+    reading = source.classifier.reading
+    values = allocate((len(y), len(x)), index_type(len(reading.classes)), source.device)
+    for top in range(0, len(y), band):
+        winners = source.band_winners(x, y[top : top + band], advance)
+        # A model that gives labels shows its classes only as they turn up.
+        values = values.to(index_type(len(reading.classes)))
+        values[top : top + band] = winners
+    moves = reading.sorted()[1]
+    if moves is not None:
+        table = torch.from_numpy(moves).to(values)
+        for part in values.split(max(1, band // 16)):
+            part.copy_(table.take(part.long()))
+    return values
+
+
+def _boundary(source: Source, x: Tensor, y: Tensor, band: int, advance: Advance) -> Tensor:
+    values = allocate((len(y), len(x)), torch.bool, source.device)
+    for top in range(0, len(y), band):
+        winners, out = source.band_winners(x, y[top : top + band + 1], advance), values[top : top + band]
+        step = max(1, band // 64) if source.device.type == "cpu" else band
+        for start in range(0, len(out), step):
+            here, above = winners[start : min(start + step, len(out))], winners[start + 1 : start + step + 1]
+            differs = torch.empty_like(here)
+            torch.bitwise_xor(here[:, :-1], here[:, 1:], out=differs[:, :-1])
+            differs[:, -1] = 0
+            differs[: len(above)] |= here[: len(above)] ^ above[: len(here)]
+            out[start : start + step] = differs
+    return values

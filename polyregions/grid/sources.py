@@ -1,0 +1,172 @@
+"""Where a grid's values come from: linear scores, a torch module, or any other model."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..arrays import Floats
+from ..models.classifier import Classifier
+from ..models.outputs import Scores, nan_error
+from ..models.torch.module import Module
+from .confidence import LEAST_WIDTH, block_width, linear_confidence
+from .devices import chunk_values, has_float64, index_type, require_float64
+from .winners import linear_winners
+
+Advance = Callable[[float], None]
+
+
+class Source(ABC):
+    """Evaluates batches of pixels, each a block of the columns `x` by the rows `y`."""
+
+    dtype = torch.float64  # of real-valued responses
+
+    def __init__(self, classifier: Classifier, device: torch.device) -> None:
+        self.classifier, self.device = classifier, device
+        self.batch = classifier.batch_size(4 * chunk_values(device))
+
+    @abstractmethod
+    def winners(self, x: Tensor, y: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def scores(self, x: Tensor, y: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def probabilities(self, x: Tensor, y: Tensor) -> Tensor: ...
+
+    def confidence(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.probabilities(x, y).gather(1, self.winners(x, y)[:, None])
+
+    def margin(self, x: Tensor, y: Tensor) -> Tensor:
+        scores = self.scores(x, y)
+        best, winner = scores.max(1, keepdim=True)
+        return best[:, 0] - scores.scatter_(1, winner, -torch.inf).amax(1)
+
+    def place(self, centres: Tensor) -> Tensor:
+        """Move pixel centres to where this source wants them."""
+        return centres
+
+    def band_winners(self, x: Tensor, y: Tensor, advance: Advance) -> Tensor:
+        band = torch.empty(len(y), len(x), dtype=torch.int32, device=self.device)
+        self.fill("winners", x, y, band, advance)
+        return band
+
+    def fill(self, response: str, x: Tensor, y: Tensor, out: Tensor, advance: Advance) -> None:
+        rows, columns = max(1, self.batch // len(x)), -(-len(x) // -(-len(x) // self.batch))
+        for top in range(0, len(y), rows):
+            for left in range(0, len(x), columns):
+                block = out[top : top + rows, left : left + columns]
+                block.copy_(getattr(self, response)(x[left : left + columns], y[top : top + rows]).reshape(block.shape))
+                advance(block.shape[0] * block.shape[1])
+
+
+class LinearSource(Source):
+    def __init__(self, classifier: Classifier, device: torch.device, rows: Floats) -> None:
+        require_float64(device)
+        super().__init__(classifier, device)
+        self.batch = max(1, 2 * chunk_values(device) // len(rows))
+        self.planes = torch.from_numpy(rows.T.copy()).to(device)
+        # A power of two changes no winner, and keeps huge or tiny scores clear of overflow and underflow.
+        exponent = math.frexp(abs(rows[:, :2]).max())[1]
+        self.balanced = self.planes * 2.0 ** -min(max(exponent, -900), 900) if abs(exponent) > 100 else self.planes
+
+    def place(self, centres: Tensor) -> Tensor:
+        return centres.to(self.device)
+
+    def band_winners(self, x: Tensor, y: Tensor, advance: Advance) -> Tensor:
+        band = self.winners(x, y)
+        advance(band.numel())
+        return band
+
+    def fill(self, response: str, x: Tensor, y: Tensor, out: Tensor, advance: Advance) -> None:
+        width = block_width(self.planes, x) if response == "confidence" else 0
+        if width >= LEAST_WIDTH:
+            linear_confidence(self.planes, x, y, self.band_winners(x, y, advance), width, out)
+        else:
+            super().fill(response, x, y, out, advance)
+
+    def winners(self, x: Tensor, y: Tensor) -> Tensor:
+        return linear_winners(self.balanced, x, y, index_type(self.planes.shape[1]))
+
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:
+        """Scores as (pixels, classes). Few classes are laid out class by class, which reduces much faster."""
+        a, b, c, _ = self.planes
+        if len(a) < 64:
+            return ((a[:, None] * x)[:, None] + (b[:, None] * y + c[:, None])[:, :, None]).flatten(1).T
+        return (x[:, None] * a + (y[:, None] * b + c)[:, None]).flatten(0, 1)
+
+    def _relative(self, x: Tensor, y: Tensor) -> Tensor:
+        scores = self.scores(x, y)
+        return scores.sub_(scores.amax(1, keepdim=True)).exp_()
+
+    def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
+        terms = self._relative(x, y)
+        return terms.div_(terms.sum(1, keepdim=True))
+
+    def confidence(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._relative(x, y).sum(1).reciprocal_()
+
+
+class ModuleSource(Source):
+    def __init__(self, module: Module, reading: Scores, device: torch.device) -> None:
+        if module.dtype == torch.float64:
+            require_float64(device)
+        super().__init__(module, device)
+        self.module, self.reading = module if module.device == device else module.on(device), reading
+        self.dtype = torch.promote_types(module.dtype, torch.float32)
+        self.embedder = device if has_float64(device) else torch.device("cpu")
+        self.spanning = torch.from_numpy(module.window.spanning_rows()).to(self.embedder)
+
+    def place(self, centres: Tensor) -> Tensor:
+        return centres.to(self.embedder)
+
+    def _outputs(self, x: Tensor, y: Tensor) -> Tensor:
+        across, up, origin = self.spanning
+        inputs = (x[:, None] * across).flatten() + torch.addr(origin, y, up).repeat(1, len(x))
+        output = self.module.run(inputs.view(-1, *self.module.window.origin.shape))
+        if output.amax().isnan():
+            raise nan_error()
+        return output.to(self.dtype)
+
+    def winners(self, x: Tensor, y: Tensor) -> Tensor:
+        output = self._outputs(x, y)
+        return output.max(1).indices if self.reading.cut is None else output[:, 0] > self.reading.cut
+
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.reading.scores(self._outputs(x, y))
+
+    def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.reading.probabilities(self._outputs(x, y))
+
+    def confidence(self, x: Tensor, y: Tensor) -> Tensor:
+        output = self._outputs(x, y)
+        return self.reading.probabilities(output).gather(1, self.reading.scores(output).max(1, keepdim=True).indices)
+
+
+class ArraySource(Source):
+    """A model that takes numpy arrays or frames. It runs where it runs, and its answers go to the device."""
+
+    def __init__(self, classifier: Classifier, device: torch.device) -> None:
+        super().__init__(classifier, device)
+        self.batch = classifier.batch_size()
+        self.dtype = torch.float64 if has_float64(device) else torch.float32
+
+    def _ask(self, method: Callable[[Any], Any], x: Tensor, y: Tensor) -> Tensor:
+        points = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).view(-1, 2).numpy()
+        answer = method(self.classifier.inputs(points))
+        answer = answer if isinstance(answer, Tensor) else torch.from_numpy(answer.copy())
+        if answer.isnan().any():
+            raise nan_error()
+        return answer
+
+    def winners(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._ask(self.classifier.winners, x, y)
+
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._ask(self.classifier.scores, x, y).double()
+
+    def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._ask(self.classifier.probabilities, x, y)

@@ -1,0 +1,107 @@
+"""What the library asks of every model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..classes import Classes
+from ..errors import NotExactError
+from ..forms import Form, Planes
+from ..window import Window
+from .outputs import Labels, Scores
+
+BATCH_VALUES = 2**19  # of a batch's widest array, so that it stays in the cache
+MOST_BATCH_VALUES = 2**25
+
+
+class Affine(NamedTuple):
+    """Scores that are affine in the whole input space."""
+
+    weight: Floats  # (classes, numeric features), in the order of the classifier's window
+    scores: Callable[[Any], Floats]  # from a batch of users' inputs
+
+
+class Classifier(ABC):
+    """A model seen through a window."""
+
+    window: Window  # on the model's own input space, with the features in its order
+    reading: Scores | Labels
+    device: Any = "cpu"
+    width = 64  # how many values the model holds for each input, roughly
+
+    @abstractmethod
+    def form(self) -> Form:
+        """The model on the window's plane, from its parameters. Raises NotExactError."""
+
+    @abstractmethod
+    def outputs(self, inputs: Any) -> Array:
+        """The model's own answers, one row an input."""
+
+    @property
+    def classes(self) -> Classes:
+        return self.reading.classes
+
+    @property
+    def is_softmax(self) -> bool:
+        """Whether the probabilities are the softmax of the scores of `form`."""
+        return isinstance(self.reading, Scores) and self.reading.kind == "logits" and not self.reading.cut
+
+    def planes(self) -> Floats:
+        """The form of a linear model. Raises NotExactError for all others."""
+        return self.form().rows
+
+    def affine(self) -> Affine:
+        self.planes()
+        raise NotExactError("The model is not linear.")
+
+    def require_pointwise(self) -> None:  # noqa: B027
+        """Before sampling a model, refuse it if its answer at a point is not its own."""
+
+    def inputs(self, points: Floats) -> Any:
+        """What the model takes, at window coordinates."""
+        return self.window.numbers_at(points)
+
+    def accept(self, X: Any) -> Any:
+        """What the model takes, from users' data."""
+        table = self.window.table(X)
+        return (table if isinstance(table, np.ndarray) else table.toarray()).reshape(-1, *self.window.origin.shape)
+
+    def scores(self, inputs: Any) -> Any:
+        return self._scored().scores(self.outputs(inputs))
+
+    def probabilities(self, inputs: Any) -> Any:
+        import torch
+
+        return self._scored().probabilities(torch.tensor(self.outputs(inputs), dtype=torch.float64, device="cpu"))
+
+    def _scored(self) -> Scores:
+        if isinstance(self.reading, Labels):
+            raise ValueError("This model gives only labels, so the response must be 'winner' or 'boundary'.")
+        return self.reading
+
+    def winners(self, inputs: Any) -> Ints:
+        return self.reading.winners(self.outputs(inputs))
+
+    def batch_size(self, values: int = BATCH_VALUES) -> int:
+        width = max(self.width, self.window.origin.size)
+        return max(values // width, min(64, MOST_BATCH_VALUES // width), 1)
+
+    def winners_at(self, points: Floats) -> Ints:
+        step = self.batch_size()
+        batches = [self.winners(self.inputs(points[start : start + step])) for start in range(0, len(points), step)]
+        return np.concatenate([np.zeros(0, np.intp), *batches])
+
+
+def spread_points(window: Window, count: int) -> Floats:
+    """Points that cover a window evenly and line up with nothing: steps of the plastic number's inverse powers."""
+    shares = (0.31 + np.arange(count)[:, None] * np.array([0.7548776662466927, 0.5698402909980532])) % 1
+    low, high = np.array([window.xlim, window.ylim]).T
+    return low + shares * (high - low)
+
+
+def cut_planes(rows: Floats, reading: Scores) -> Planes:
+    """Put the constant score of the first class before a single column."""
+    return Planes(rows if reading.cut is None else np.vstack([[0, 0, reading.cut, 0], rows]))

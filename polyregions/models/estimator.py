@@ -1,0 +1,152 @@
+"""Fitted scikit-learn estimators and pipelines."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Floats, as_floats, is_sparse, require_finite
+from ..classes import Label
+from ..errors import NotExactError
+from ..forms import Form, Planes
+from ..tables import numbers_of, with_floats_as
+from ..window import Window
+from .centres import anchor_of, centre_planes
+from .classifier import Affine, cut_planes, spread_points
+from .function import Function
+from .head import product
+from .outputs import Labels, Scores, refuse_threshold
+from .rules import SOFTMAX, Centres, Linear, linear_rule, transformed, unwrap
+from .steps import pull_through, type_name
+
+CHECKED_POINTS = 128
+CHECKED_SCORES = 2**17
+
+
+class Estimator(Function):
+    def __init__(self, estimator: Any, window: Window, labels: list[Label] | None, threshold: float | None) -> None:
+        _require_fitted(estimator)
+        self.steps, self.final = unwrap(estimator)
+        # k-means refuses any other precision than the one it was fitted in.
+        self.dtype = self.final.cluster_centers_.dtype if "KMeans" in type(self.final).__name__ else np.dtype(float)
+        super().__init__(estimator.predict, estimator, window, labels, threshold)
+
+    def _read(self, labels: list[Label] | None, threshold: float | None) -> Scores | Labels:
+        centres = getattr(self.final, "cluster_centers_", getattr(self.final, "means_", ()))
+        if hasattr(self.final, "classes_") or not (len(centres) or self.kind() == "outlier_detector"):
+            return super()._read(labels, threshold)
+        refuse_threshold(threshold, "labels")
+        return Labels(range(len(centres)) or (-1, 1), labels)
+
+    @property
+    def is_softmax(self) -> bool:
+        return type_name(self.final) in (*SOFTMAX.split(), "MultinomialNB", "ComplementNB", "GaussianMixture")
+
+    def outputs(self, inputs: Any) -> Array:
+        return super().outputs(inputs if self.dtype == float else with_floats_as(inputs, self.dtype))
+
+    def inputs(self, points: Floats) -> Any:
+        inputs = super().inputs(points)
+        return inputs if self.columns else inputs.reshape(len(points), -1)
+
+    def accept(self, X: Any) -> Any:
+        if is_sparse(X) and not self.columns:
+            return self.window.table(X)
+        inputs = super().accept(X)
+        return inputs if self.columns else inputs.reshape(len(inputs), -1)
+
+    def scores(self, inputs: Any) -> Any:
+        if getattr(self.final, "decision_function_shape", None) == "ovo" and len(self.classes) > 2:
+            raise ValueError("With decision_function_shape='ovo', scores belong to pairs of classes. Set it to 'ovr'.")
+        return super().scores(inputs)
+
+    def form(self) -> Form:
+        return Planes(self.planes())
+
+    def planes(self) -> Floats:
+        rule = linear_rule(self.final)
+        rows = self.centre_planes(rule) if isinstance(rule, Centres) else self.restrict(rule)
+        if isinstance(self.reading, Scores) and len(rows) == 1:
+            rows = cut_planes(rows, self.reading).rows
+        elif len(rows) == 1 and len(self.classes) == 2:
+            rows = np.vstack([np.zeros(4), rows])
+        self._confirm_planes(rows)
+        return rows
+
+    def _confirm_planes(self, rows: Floats) -> None:
+        points = spread_points(self.window, int(np.clip(CHECKED_SCORES // len(rows), 4, CHECKED_POINTS)))
+        scores, decided = points @ rows[:, :2].T + rows[:, 2], self.winners_at(points)
+        if len(rows) != len(self.classes):
+            raise NotExactError(f"{type(self.final).__name__} has {len(rows)} scores for {len(self.classes)} classes.")
+        best = scores.argmax(axis=1)
+        wrong = np.flatnonzero(best != decided)
+        # Either may win where the scores are level within the model's own rounding.
+        sizes = sum((abs(rows[side[wrong], :3]) * np.c_[abs(points[wrong]), np.ones(len(wrong))]).sum(axis=1) for side in (best, decided))
+        if (scores[wrong, best[wrong]] - scores[wrong, decided[wrong]] >= self._rounding(points[wrong], sizes)).any():
+            raise self.mismatch()
+
+    def _rounding(self, points: Floats, sizes: Any) -> Any:
+        if hasattr(self.final, "cluster_centers_") or hasattr(self.final, "centroids_"):  # these expand |z - centre|²
+            sizes = sizes + (self._features_at(points) ** 2).sum(axis=1) if len(points) else sizes
+        return sizes * (1e-5 if self.dtype == np.float32 else 1e-10)
+
+    def mismatch(self) -> NotExactError:
+        return NotExactError(f"The predictions of {type(self.final).__name__} do not follow from its parameters.")
+
+    def _features_at(self, points: Floats) -> Floats:
+        return as_floats(numbers_of(transformed(self.steps, self.inputs(points))), "A step's output")
+
+    def _pull_back(self, weight: Floats, everywhere: bool = False) -> Floats:
+        """From weights on the final estimator's features to weights on the numeric inputs."""
+        columns = self.window.columns
+        numeric = np.ones(self.window.origin.size, bool)
+        if columns and columns.held:
+            numeric = np.array([name not in columns.held for name in columns.names])
+        moving = numeric.copy()
+        moving[numeric] = everywhere or self.window.basis.reshape(2, -1).any(axis=0)
+        return pull_through(self.steps, weight, moving)[:, numeric] if self.steps else weight
+
+    def restrict(self, rule: Linear) -> Floats:
+        """Affine functions of the final estimator's features, as rows (a, b, c, 0) on the window's plane."""
+        rows = np.zeros((len(rule.bias), 4))
+        if self.steps:
+            weight = as_floats(rule.weight, "The weights")
+            rows[:, :2] = self._pull_back(weight) @ self.window.basis.reshape(2, -1).T
+            rows[:, 2] = weight @ self._features_at(np.zeros((1, 2)))[0]
+        else:
+            rows[:, :3] = product(rule.weight, self.window.spanning_rows().T)
+        require_finite(rows, f"The parameters of {type(self.final).__name__}")
+        rows[:, 2] += rule.bias
+        return rows
+
+    def centre_planes(self, rule: Centres) -> Floats:
+        self._pull_back(np.ones_like(rule.centres[:1], float))  # refuse a curved step before it is run
+        anchor = anchor_of(self.window)
+        offsets = (rule.centres - self._features_at(anchor[None])) / rule.unit
+        slopes = self._pull_back(2 * offsets / rule.unit) @ self.window.basis.reshape(2, -1).T
+        return centre_planes(slopes, offsets, rule.bonus, anchor)
+
+    def affine(self) -> Affine:
+        self.planes()
+        rule, middle = linear_rule(self.final), None
+        if isinstance(rule, Centres):
+            middle = rule.centres.mean(axis=0, dtype=float)
+            offsets = (rule.centres - middle) / rule.unit
+            rule = Linear(2 * offsets / rule.unit, rule.bonus - (offsets**2).sum(axis=1))
+        weight, bias = as_floats(rule.weight, "The weights"), rule.bias
+        if len(weight) < len(self.classes):
+            cut = self.reading.cut if isinstance(self.reading, Scores) else None
+            weight, bias = np.vstack([np.zeros_like(weight), weight]), np.append(cut or 0.0, bias)
+
+        def scores(X: Any) -> Floats:
+            features = numbers_of(transformed(self.steps, with_floats_as(self.accept(X), np.dtype(float))))
+            return (features if middle is None else features - middle) @ weight.T + bias
+
+        return Affine(self._pull_back(weight, everywhere=True), scores)
+
+
+def _require_fitted(estimator: Any) -> None:
+    from sklearn.utils.validation import check_is_fitted
+
+    # Some wrappers of other libraries hold their state under names that scikit-learn does not look for.
+    if type(estimator).__module__.startswith("sklearn."):
+        check_is_fitted(estimator, msg="This %(name)s is not fitted yet. Call fit(X, y) first.")

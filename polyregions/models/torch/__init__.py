@@ -1,0 +1,1 @@
+"""torch modules. The only part of `models` that imports torch."""
