@@ -46,7 +46,9 @@ def timed(device, *jobs):
 
 def check(grid, weight, bias):
     """Against float64 at a sample of the pixels."""
-    rows, columns = torch.randint(len(grid.x), (2, 2**22 // max(len(bias), 64)), generator=torch.Generator().manual_seed(0))
+    rows, columns = torch.randint(
+        len(grid.x), (2, 2**22 // max(len(bias), 64)), generator=torch.Generator().manual_seed(0)
+    )
     scores = torch.stack([grid.x[columns], grid.y[rows]], 1) @ torch.tensor(weight).T + torch.tensor(bias)
     expected = scores.argmax(1) if grid.response == "winner" else scores.softmax(1).amax(1)
     torch.testing.assert_close(grid.values[rows, columns].cpu().to(expected), expected)
@@ -66,7 +68,9 @@ def linear_row(name, head, resolution, device, with_confidence):
 
     jobs = [ours, partial(ours, response="boundary"), partial(dense_labels, *single, window, side)]
     jobs.append(lambda: torch.empty_like(grid.values).fill_(1))
-    compiled = compiled_job(*single, grid) if side == resolution and len(bias) <= 100 and (on_gpu or side <= 2048) else None
+    compiled = (
+        compiled_job(*single, grid) if side == resolution and len(bias) <= 100 and (on_gpu or side <= 2048) else None
+    )
     labels, boundary, dense, filling, *peer = timed(device, *jobs, *filter(None, [compiled]))
     target = (10 if len(bias) >= 100 else 1) if on_gpu else 40
     cells = [duration(labels), ratio(factor * dense / labels, target) + mark]
@@ -74,7 +78,9 @@ def linear_row(name, head, resolution, device, with_confidence):
     cells += [ratio(peer[0] / labels) if peer else "", ratio(labels / filling)]
     if with_confidence:
         check(ours(response="confidence"), weight, bias)
-        fast, slow = timed(device, partial(ours, response="confidence"), partial(dense_confidence, *single, window, side))
+        fast, slow = timed(
+            device, partial(ours, response="confidence"), partial(dense_confidence, *single, window, side)
+        )
         cells.append(ratio(factor * slow / fast, None if on_gpu else 5) + mark)
     row(name, f"{len(bias):,}", f"{resolution}²", *cells, *[""] * (not with_confidence))
 
@@ -93,7 +99,10 @@ def main(options):
     table("Modules on a grid", "network", "pixels", "time", "hand-written loop", "target")
     for width, depth, resolution in ((16, 2, 1024), (64, 3, 1024), (256, 4, 512)):
         network, window = centred_network(width, depth, seed=3).float().to(device), ((-1, 1), (-1, 1))
-        jobs = partial(pr.evaluate_grid, network, window, resolution=resolution), partial(network_labels, network, window, resolution)
+        jobs = (
+            partial(pr.evaluate_grid, network, window, resolution=resolution),
+            partial(network_labels, network, window, resolution),
+        )
         assert (jobs[0]().values != jobs[1]()).float().mean() < 1e-4
         ours, loop = timed(device, *jobs)
         row(f"{width}×{depth}", f"{resolution}²", duration(ours), f"{loop / ours:.2f}×", "1×")

@@ -85,7 +85,9 @@ def nearest_boundary(
             distances[part], beyond[part], moves = search.nearest(affine.scores(rows_of(X, part)))
             points[part] += moves
             advance(len(moves))
-    result = with_numbers(X, inner.columns.numeric, points) if inner.columns else points.reshape(-1, *inner.origin.shape)
+    result = (
+        with_numbers(X, inner.columns.numeric, points) if inner.columns else points.reshape(-1, *inner.origin.shape)
+    )
     return NearestBoundary(distances, result, labels_beyond(classifier.classes, beyond))
 
 

@@ -110,7 +110,9 @@ def cycle(count: int) -> tuple[Ints, Ints]:
     return np.roll(second, 1), second
 
 
-def pairwise_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None) -> PairwiseLines:
+def pairwise_lines(
+    model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> PairwiseLines:
     """The tie line of every pair of classes, as a lazy mapping from a pair of labels to its `Line`.
 
     >>> lines = pairwise_lines(([[0, 0], [1, 0], [0, 1], [1, 1]], [0, -1, -1, -3]))
@@ -124,7 +126,9 @@ def pairwise_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | 
     return PairwiseLines(classifier.planes(), classifier.classes, classifier.window.names)
 
 
-def cyclic_lines(model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None) -> dict[Pair, Line]:
+def cyclic_lines(
+    model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> dict[Pair, Line]:
     """The book's shortcut: roll the rows of the weight and bias by one, and subtract. N lines for N classes.
 
     >>> cyclic_lines(([[0, 0], [1, 0], [0, 1]], [0, -1, -2]))

@@ -147,11 +147,13 @@ class Regions(Mapping[Label, Any]):
 
     def _inside(self, points: Any) -> Floats:
         points = as_points(points)
-        low, high = np.transpose([self.window.xlim, self.window.ylim])
-        inside = np.ascontiguousarray(np.clip(points, low, high))
-        outside = abs(points - inside) > grain(self.window.box)
-        if outside.any():
-            strays = points[outside.any(axis=1)]
+        (x_min, x_max, y_min, y_max), (x_slack, y_slack) = self.window.box, grain(self.window.box)
+        inside = np.empty((len(points), 2))
+        points[:, 0].clip(x_min, x_max, out=inside[:, 0])
+        points[:, 1].clip(y_min, y_max, out=inside[:, 1])
+        moved = np.flatnonzero(points != inside) // 2
+        strays = points[np.unique(moved[(abs(points[moved] - inside[moved]) > (x_slack, y_slack)).any(axis=1)])]
+        if len(strays):
             raise ValueError(
                 f"Points must lie in {self.window}, but {len(strays):,} are outside, such as {strays[0].tolist()}. "
                 "Leave them out, or compute the regions on a larger window."

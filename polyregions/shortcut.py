@@ -78,7 +78,9 @@ class ShortcutReport:
         return "\n".join(rows)
 
 
-def check_shortcut(model: Any, window: Any, *, labels: Iterable[Label] | None = None, threshold: float | None = None) -> ShortcutReport:
+def check_shortcut(
+    model: Any, window: Any, *, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> ShortcutReport:
     """Compare the book's cyclic lines with the true boundaries in a window.
 
     >>> check_shortcut(([[1, 0], [-1, 0], [0, 1], [0, -1]], [0, 0, 0, 0]), ((-1, 1), (-1, 1)))

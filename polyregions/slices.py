@@ -59,13 +59,18 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] |
     basis[range(len(shown)), shown] = 1
     names = [str(columns.numeric[index]) if columns else f"x{index}" for index in shown] + [""]
     plain = columns is None and size == 2 and shown == (0, 1)
-    plane = Slice(origin.reshape(shape), basis.reshape(2, *shape), None if plain else (names[0], names[1]), columns, shown)
+    plane = Slice(
+        origin.reshape(shape), basis.reshape(2, *shape), None if plain else (names[0], names[1]), columns, shown
+    )
     return plane, _known_columns(table, list(shown), columns)
 
 
 def _known_columns(table: Any, positions: Any, columns: Columns | None) -> Floats:
     values = as_floats(table[:, positions], "X")
-    for fault, found in (("an infinite value", np.isinf(values).any(axis=0)), ("only NaN", np.isnan(values).all(axis=0))):
+    for fault, found in (
+        ("an infinite value", np.isinf(values).any(axis=0)),
+        ("only NaN", np.isnan(values).all(axis=0)),
+    ):
         if found.any():
             position = int(positions[found.argmax()])
             name = columns.numeric[position] if columns else position

@@ -192,7 +192,11 @@ class Window:
             )
         size = len(self.columns.names) if self.columns else window.origin.size
         if features not in (None, size):
-            text = f", of which {abridged(self.columns.held)} are not numeric" if self.columns and self.columns.held else ""
+            text = (
+                f", of which {abridged(self.columns.held)} are not numeric"
+                if self.columns and self.columns.held
+                else ""
+            )
             raise ValueError(f"The model has {features} features, but the window's inputs have {size}{text}.")
         if names is None or self.columns:
             return window
@@ -245,7 +249,9 @@ def as_resolution(resolution: Any, most: int) -> tuple[int, int]:
     """(columns, rows), from that or from one number for both."""
     sizes = np.asarray(resolution)
     if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (2,)) or sizes.min() < 1:
-        raise ValueError(f"resolution must be a whole number of at least 1, or (columns, rows), but got {resolution!r}.")
+        raise ValueError(
+            f"resolution must be a whole number of at least 1, or (columns, rows), but got {resolution!r}."
+        )
     if sizes.max() > most:
         raise ValueError(f"resolution is limited to {most:,} a side, but got {resolution!r}. Use a smaller window.")
     columns, rows = np.broadcast_to(sizes, 2).tolist()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import polyregions as pr
-from polyregions.geometry import jit
+from polyregions import jit
 from polyregions.geometry.envelope import envelope
 
 from .heads import FAMILIES, SQUARE, UNIT, from_sites, lattice, ring, stripes

@@ -5,7 +5,7 @@ import shapely
 
 from ..arrays import Bools, Floats, Ints
 from .box import FRAME
-from .jit import jitable, kernel
+from ..jit import jitable, kernel
 from .partition import Edges, Partition, run_starts
 from .predicates import point_at, turn
 

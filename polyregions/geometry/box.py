@@ -2,7 +2,7 @@
 
 import math
 
-from .jit import jitable
+from ..jit import jitable
 from .predicates import Point
 
 Box = tuple[float, float, float, float]  # x_min, x_max, y_min, y_max

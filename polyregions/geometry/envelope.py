@@ -18,7 +18,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from .box import FRAME, Box, clamp
 from .exact import Row
-from .jit import inlined, jitable, kernel
+from ..jit import inlined, jitable, kernel
 from .order import insertion_order
 from .predicates import Point, meeting_point, point_at, rises_above, slope_turn, turn
 

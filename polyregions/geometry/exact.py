@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..arrays import Ints
-from .jit import inlined, jitable
+from ..jit import inlined, jitable
 
 # (a, b, c, c_low, w) stands for the row (a, b, c + c_low, w), where w is 0 or 1.
 Row = tuple[float, float, float, float, float]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .box import Box
-from .jit import inlined, jitable
+from ..jit import inlined, jitable
 
 ROUND_BITS = 3  # each round has 2**3 times the planes of the one before
 FEW = 12  # this many neighbours may come in any order

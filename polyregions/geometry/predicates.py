@@ -4,8 +4,9 @@ A row (a, b, c, c_low, w) is the constraint a·x + b·y + c + c_low <= w·z: a s
 """
 
 from ..arrays import Floats
+from ..compensated import exact_product, exact_sum
 from .exact import Row, determinant, quotient
-from .jit import inlined, jitable
+from ..jit import inlined, jitable
 
 Point = tuple[float, float]
 
@@ -66,23 +67,45 @@ def rises_above(first: Row, second: Row, third: Row, plane: Row) -> bool:
 @inlined
 def meeting_point(first: Row, second: Row, plane: Row, tolerance: Point) -> Point:
     """The (x, y) where two rows and a plane meet: within the tolerance, or else within two ulps."""
+    x, y, is_close = _estimate(first, second, plane, 0.0, tolerance)
+    return (x, y) if is_close else _refined(first, second, plane, (x, y), tolerance)
+
+
+@inlined
+def _estimate(first: Row, second: Row, plane: Row, doubt: float, tolerance: Point) -> tuple[float, float, bool]:
+    """`doubt` is how far the rows' constants are off already."""
     a1, b1, c1, size1 = _less(first, plane)
     a2, b2, c2, size2 = _less(second, plane)
     divisor = a1 * b2 - a2 * b1
     divisor_size = abs(a1 * b2) + abs(a2 * b1) + UNDERFLOW
-    if abs(divisor) > 64 * EPSILON * divisor_size:
-        x, y = (b1 * c2 - b2 * c1) / divisor, (a2 * c1 - a1 * c2) / divisor
-        error = 6 * EPSILON / abs(divisor)
-        x_error = error * (abs(b1) * size2 + abs(b2) * size1 + abs(x) * divisor_size + UNDERFLOW)
-        y_error = error * (abs(a1) * size2 + abs(a2) * size1 + abs(y) * divisor_size + UNDERFLOW)
-        if x_error < tolerance[0] and y_error < tolerance[1] and error > UNDERFLOW:
-            return x, y
-    return _exact_meeting_point(first, second, plane)
+    if not abs(divisor) > 64 * EPSILON * divisor_size:
+        return 0.0, 0.0, False
+    x, y = (b1 * c2 - b2 * c1) / divisor, (a2 * c1 - a1 * c2) / divisor
+    size1, size2, error = size1 + doubt / EPSILON, size2 + doubt / EPSILON, 6 * EPSILON / abs(divisor)
+    x_error = error * (abs(b1) * size2 + abs(b2) * size1 + abs(x) * divisor_size + UNDERFLOW)
+    y_error = error * (abs(a1) * size2 + abs(a2) * size1 + abs(y) * divisor_size + UNDERFLOW)
+    return x, y, x_error < tolerance[0] and y_error < tolerance[1] and error > UNDERFLOW
 
 
 @jitable
-def _exact_meeting_point(first: Row, second: Row, third: Row) -> Point:
-    divisor = determinant(first, second, third, UNIT_ROW)
-    x = quotient(determinant(first, second, third, X_ROW), divisor)
-    y = quotient(determinant(first, second, third, Y_ROW), divisor)
-    return x, y
+def _refined(first: Row, second: Row, plane: Row, guess: Point, tolerance: Point) -> Point:
+    """Solve again with the origin at the guess, which is enough for windows far from the origin. Else be exact."""
+    moved = _recentred(first, guess), _recentred(second, guess), _recentred(plane, guess)
+    doubt = moved[0][1] + moved[1][1] + moved[2][1]
+    x, y, is_close = _estimate(moved[0][0], moved[1][0], moved[2][0], doubt, tolerance)
+    if is_close:
+        return guess[0] + x, guess[1] + y
+    divisor = determinant(first, second, plane, UNIT_ROW)
+    x = quotient(determinant(first, second, plane, X_ROW), divisor)
+    return x, quotient(determinant(first, second, plane, Y_ROW), divisor)
+
+
+@inlined
+def _recentred(row: Row, origin: Point) -> tuple[Row, float]:
+    """The row as seen from another origin, and a bound on the error of its constant."""
+    (along_x, x_error), (along_y, y_error) = exact_product(row[0], origin[0]), exact_product(row[1], origin[1])
+    partial, first_error = exact_sum(along_x, along_y)
+    high, second_error = exact_sum(partial, row[2])
+    low = x_error + y_error + first_error + second_error + row[3]
+    size = 3 * EPSILON * (abs(along_x) + abs(along_y) + abs(row[2])) + abs(row[3])
+    return (row[0], row[1], high, low, row[4]), 4 * EPSILON * size + UNDERFLOW

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .box import FRAME, Box, grain
-from .jit import inlined, jitable, kernel
+from ..jit import inlined, jitable, kernel
 from .partition import Edges
 from .predicates import Point, point_at, turn
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .box import FRAME, clamp
-from .jit import inlined, jitable, kernel
+from ..jit import inlined, jitable, kernel
 from .partition import Edges
 from .predicates import Point, turn
 
@@ -24,29 +24,72 @@ class EdgeTree(NamedTuple):
 
 
 def edge_tree(edges: Edges) -> EdgeTree:
-    ends = np.hstack([edges.vertices[edges.tails], edges.vertices[edges.heads]])
-    sides = np.stack([edges.left, edges.right], axis=1, dtype=np.int32)
-    backwards = ends[:, 0] > ends[:, 2]
-    ends[backwards], sides[backwards] = np.roll(ends[backwards], 2, axis=1), sides[backwards, ::-1]
+    ends = edges.vertices.take(np.stack([edges.tails, edges.heads], axis=1), axis=0).reshape(-1, 4)
+    return EdgeTree(*_build(ends, np.stack([edges.left, edges.right], axis=1, dtype=np.int32)))
 
-    depth = ((len(ends) - 1) // LEAF_SIZE).bit_length()
-    leaves = 1 << depth
-    order = np.resize(np.arange(len(ends)), -(-len(ends) // leaves) * leaves)  # repeats fill the last places
-    middles = (ends[:, :2] + ends[:, 2:]).T / np.ptp(ends.reshape(-1, 2), axis=0)[:, None]
-    for level in range(depth):
-        members = order.reshape(1 << level, -1)
-        xs, ys = middles[0][members], middles[1][members]
-        along = np.where((np.ptp(xs, axis=1) > np.ptp(ys, axis=1))[:, None], xs, ys)
-        order = np.take_along_axis(members, np.argpartition(along, members.shape[1] // 2, axis=1), axis=1).ravel()
 
-    ends, sides = ends[order], sides[order]
-    boxes = np.zeros((2 * leaves, 4))
-    points = ends.reshape(leaves, -1, 2)
-    boxes[leaves:] = np.hstack([points.min(axis=1), points.max(axis=1)])
-    for level in reversed(range(depth)):
-        first, second = boxes[2 << level : 4 << level : 2], boxes[(2 << level) + 1 : 4 << level : 2]
-        boxes[1 << level : 2 << level] = np.hstack([np.minimum(first, second)[:, :2], np.maximum(first, second)[:, 2:]])
-    return EdgeTree(ends, sides, boxes)
+@kernel(seconds_per_row=5e-5)
+def _build(ends: Floats, sides: Ints) -> tuple[Floats, Ints, Floats]:
+    leaves = 1
+    while leaves * LEAF_SIZE < len(ends):
+        leaves *= 2
+    count = -(-len(ends) // leaves) * leaves
+    middles = np.empty((count, 3))  # x, y and the edge; repeats fill the last places
+    for place in range(count):
+        edge = place % len(ends)
+        middles[place, 0], middles[place, 1] = ends[edge, 0] + ends[edge, 2], ends[edge, 1] + ends[edge, 3]
+        middles[place, 2] = edge
+    width, height = _extents(middles)
+    size = count
+    while size > count // leaves:
+        for start in range(0, count, size):
+            wide, high = _extents(middles[start : start + size])
+            _halve(middles[start : start + size], 0 if wide / width > high / height else 1)
+        size //= 2
+
+    sorted_ends, sorted_sides, boxes = np.empty((count, 4)), np.empty((count, 2), np.int32), np.empty((2 * leaves, 4))
+    boxes[:, :2], boxes[:, 2:] = np.inf, -np.inf
+    for place in range(count):
+        edge, leaf = int(middles[place, 2]), leaves + place // size
+        backwards = int(ends[edge, 0] > ends[edge, 2])
+        sorted_sides[place, 0], sorted_sides[place, 1] = sides[edge, backwards], sides[edge, 1 - backwards]
+        for column in range(4):
+            value, axis = ends[edge, column ^ (2 * backwards)], column & 1
+            sorted_ends[place, column] = value
+            boxes[leaf, axis], boxes[leaf, axis + 2] = min(boxes[leaf, axis], value), max(boxes[leaf, axis + 2], value)
+    for node in range(leaves - 1, 0, -1):
+        for axis in range(2):
+            boxes[node, axis] = min(boxes[2 * node, axis], boxes[2 * node + 1, axis])
+            boxes[node, axis + 2] = max(boxes[2 * node, axis + 2], boxes[2 * node + 1, axis + 2])
+    return sorted_ends, sorted_sides, boxes
+
+
+@inlined
+def _extents(rows: Floats) -> Point:
+    x_min = y_min = np.inf
+    x_max = y_max = -np.inf
+    for row in range(len(rows)):
+        x_min, x_max = min(x_min, rows[row, 0]), max(x_max, rows[row, 0])
+        y_min, y_max = min(y_min, rows[row, 1]), max(y_max, rows[row, 1])
+    return x_max - x_min, y_max - y_min
+
+
+@inlined
+def _halve(rows: Floats, axis: int) -> None:
+    """Move the lower half along an axis to the front (quickselect)."""
+    first, last, middle = 0, len(rows) - 1, len(rows) // 2
+    while first < last:
+        pivot, low, high = rows[first + (last - first) * 389 // 1024, axis], first, last
+        while low <= high:
+            while rows[low, axis] < pivot:
+                low += 1
+            while rows[high, axis] > pivot:
+                high -= 1
+            if low <= high:
+                for column in range(3):
+                    rows[low, column], rows[high, column] = rows[high, column], rows[low, column]
+                low, high = low + 1, high - 1
+        first, last = (low if high < middle else first), (high if middle < low else last)
 
 
 @inlined

@@ -9,6 +9,7 @@ from torch import Tensor
 from .devices import chunk_values
 
 REACH = 300.0  # how far a score may move across a block, so that the winner's term cannot underflow
+MOST_FACTORS = 2**23
 FLOOR = -350.0  # factors stop here: negligible beside the winner's, and never slow subnormal numbers
 LEAST_WIDTH = 8
 
@@ -18,14 +19,14 @@ def block_width(planes: Tensor, x: Tensor) -> int:
     slopes = planes[0, planes[2] > -torch.inf]
     change = float((slopes.max() - slopes.min()) / 2 * (x[-1] - x[0]))
     safe = len(x) if change <= REACH else int((len(x) - 1) * REACH / change)
-    return min(safe, max(32, 8 * chunk_values(x.device) // planes.shape[1]))
+    return min(safe, max(MOST_FACTORS, chunk_values(x.device)) // planes.shape[1])
 
 
 def linear_confidence(planes: Tensor, x: Tensor, y: Tensor, winners: Tensor, width: int, out: Tensor) -> None:
     a, b, c = planes[0], planes[1], planes[2]
     slopes = a[c > -torch.inf]
     a = torch.where(c > -torch.inf, a - (slopes.max() + slopes.min()) / 2, 0)  # a shared slope changes no probability
-    height = max(16, chunk_values(x.device) // max(width, len(a)))
+    height = max(min(64, width), chunk_values(x.device) // max(width, len(a)))
     for left in range(0, len(x), width):
         columns = slice(left, left + width)
         peak_x = torch.where(a > 0, x[columns][-1], x[left])

@@ -17,7 +17,9 @@ def checked_device(wanted: Any) -> torch.device:
     if device.type == "cpu":
         return torch.device("cpu")
     backend = getattr(torch, device.type, None)
-    if not (hasattr(backend, "is_available") and backend.is_available() and (device.index or 0) < backend.device_count()):  # type: ignore[union-attr]
+    if not (
+        hasattr(backend, "is_available") and backend.is_available() and (device.index or 0) < backend.device_count()
+    ):  # type: ignore[union-attr]
         raise ValueError(f"The device '{device}' is not available on this machine. Pass device='cpu'.")
     return torch.empty(0, device=device).device  # with its index
 

@@ -18,6 +18,8 @@ from .devices import allocate, checked_device, index_type, require_within_limit
 from .sources import Advance, ArraySource, LinearSource, ModuleSource, Source
 
 
+@torch.inference_mode(False)
+@torch.no_grad()
 def fill_grid(
     classifier: Classifier, columns: int, rows: int, response: str, wanted_device: Any
 ) -> tuple[Tensor, Tensor, Tensor, Classes]:

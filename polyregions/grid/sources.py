@@ -56,11 +56,12 @@ class Source(ABC):
 
     def fill(self, response: str, x: Tensor, y: Tensor, out: Tensor, advance: Advance) -> None:
         rows, columns = max(1, self.batch // len(x)), -(-len(x) // -(-len(x) // self.batch))
-        for top in range(0, len(y), rows):
-            for left in range(0, len(x), columns):
-                block = out[top : top + rows, left : left + columns]
-                block.copy_(getattr(self, response)(x[left : left + columns], y[top : top + rows]).reshape(block.shape))
-                advance(block.shape[0] * block.shape[1])
+        respond = getattr(self, response)
+        with self.classifier.evaluating():
+            for some_x, strip in zip(x.split(columns), out.split(columns, 1)):
+                for some_y, block in zip(y.split(rows), strip.split(rows)):
+                    block.copy_(respond(some_x, some_y).reshape(block.shape))
+                    advance(block.shape[0] * block.shape[1])
 
 
 class LinearSource(Source):
@@ -114,26 +115,31 @@ class ModuleSource(Source):
     def __init__(self, module: Module, reading: Scores, device: torch.device) -> None:
         if module.dtype == torch.float64:
             require_float64(device)
-        super().__init__(module, device)
         self.module, self.reading = module if module.device == device else module.on(device), reading
+        super().__init__(self.module, device)
         self.dtype = torch.promote_types(module.dtype, torch.float32)
         self.embedder = device if has_float64(device) else torch.device("cpu")
         self.spanning = torch.from_numpy(module.window.spanning_rows()).to(self.embedder)
+        self.columns: Tensor | None = None  # the last block's, whose inputs are kept for the blocks above it
 
     def place(self, centres: Tensor) -> Tensor:
         return centres.to(self.embedder)
 
+    def _run(self, x: Tensor, y: Tensor) -> Tensor:
+        if x is not self.columns:
+            across, up, origin = self.spanning
+            self.columns, self.bottom_row, self.rise = x, torch.addr(origin, x, across).flatten(), up.repeat(len(x))
+        return self.module.run(torch.addr(self.bottom_row, y, self.rise).view(-1, *self.module.window.origin.shape))
+
     def _outputs(self, x: Tensor, y: Tensor) -> Tensor:
-        across, up, origin = self.spanning
-        inputs = (x[:, None] * across).flatten() + torch.addr(origin, y, up).repeat(1, len(x))
-        output = self.module.run(inputs.view(-1, *self.module.window.origin.shape))
-        if output.amax().isnan():
-            raise nan_error()
-        return output.to(self.dtype)
+        return _without_nan(self._run(x, y)).to(self.dtype)
 
     def winners(self, x: Tensor, y: Tensor) -> Tensor:
-        output = self._outputs(x, y)
-        return output.max(1).indices if self.reading.cut is None else output[:, 0] > self.reading.cut
+        if self.reading.cut is not None:
+            return self._outputs(x, y)[:, 0] > self.reading.cut
+        best, winners = self._run(x, y).max(1)
+        _without_nan(best)
+        return winners
 
     def scores(self, x: Tensor, y: Tensor) -> Tensor:
         return self.reading.scores(self._outputs(x, y))
@@ -157,10 +163,7 @@ class ArraySource(Source):
     def _ask(self, method: Callable[[Any], Any], x: Tensor, y: Tensor) -> Tensor:
         points = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).view(-1, 2).numpy()
         answer = method(self.classifier.inputs(points))
-        answer = answer if isinstance(answer, Tensor) else torch.from_numpy(answer.copy())
-        if answer.isnan().any():
-            raise nan_error()
-        return answer
+        return _without_nan(answer if isinstance(answer, Tensor) else torch.from_numpy(answer.copy()))
 
     def winners(self, x: Tensor, y: Tensor) -> Tensor:
         return self._ask(self.classifier.winners, x, y)
@@ -170,3 +173,9 @@ class ArraySource(Source):
 
     def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
         return self._ask(self.classifier.probabilities, x, y)
+
+
+def _without_nan(values: Tensor) -> Tensor:
+    if math.isnan(values.max()):
+        raise nan_error()
+    return values

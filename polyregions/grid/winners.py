@@ -13,7 +13,8 @@ from torch import Tensor
 
 from .devices import chunk_values
 
-FEW = 6
+FEW = 8
+SIZE_CLASSES = (1, 3, 5, FEW, *(FEW << power for power in range(1, 24)))
 ROUNDING = 2.0**-51  # bounds the relative error of a crossing; the first class gets what lies within it
 
 
@@ -25,8 +26,8 @@ class Tiles(NamedTuple):
     width: int
 
     def chunks(self, size: int) -> Iterator["Tiles"]:
-        for part in zip(*(each.split(max(1, size)) for each in (self.top, self.left, self.candidates))):
-            yield Tiles(*part, self.height, self.width)  # type: ignore[call-arg]
+        for top, left, candidates in zip(*(each.split(max(1, size)) for each in self[:3])):
+            yield Tiles(top, left, candidates, self.height, self.width)
 
 
 def linear_winners(planes: Tensor, x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
@@ -50,16 +51,32 @@ def linear_winners(planes: Tensor, x: Tensor, y: Tensor, dtype: torch.dtype) -> 
     return words.cumsum_(0).view(dtype)[:pixels].view(len(y), len(x))
 
 
-def _simple_tiles(tiles: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> Iterator[Tiles]:
-    count, most = tiles.candidates.shape
+def _simple_tiles(whole: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> Iterator[Tiles]:
+    """Tiles of one size and about as many candidates wait for each other, so that batches are large but bounded."""
     budget = 4 * chunk_values(x.device)
-    if most <= FEW or (count * tiles.height * most**2 <= budget and most <= 32):
-        yield from tiles.chunks(budget // (tiles.height * most**2))
-        return
-    for parents in tiles.chunks(budget // (4 * most)):
+    waiting = {(whole.height, whole.width, whole.candidates.shape[1]): [whole]}
+    while waiting:
+        full = [key for key, batches in waiting.items() if sum(each.candidates.numel() for each in batches) > budget]
+        tiles = _joined(waiting.pop(min(full) if full else max(waiting)))
+        count, most = tiles.candidates.shape
+        if most <= FEW or (count * tiles.height * most**2 <= budget and most <= 32):
+            yield from tiles.chunks(budget // (tiles.height * most * 4))
+            continue
+        parents, *later = tiles.chunks(budget // (4 * most))
+        if later:
+            waiting.setdefault((tiles.height, tiles.width, most), []).extend(later)
         for children in _split(parents, len(y), len(x)).chunks(budget // most):
-            for group in _grouped(children, _may_win(children, planes, x, y)):
-                yield from _simple_tiles(group, planes, x, y)
+            for limit, group in _grouped(children, _may_win(children, planes, x, y)):
+                waiting.setdefault((group.height, group.width, limit), []).append(group)
+
+
+def _joined(batches: list[Tiles]) -> Tiles:
+    if len(batches) == 1:
+        return batches[0]
+    tops, lefts, lists, (height, *_), (width, *_) = zip(*batches)
+    most = max(each.shape[1] for each in lists)
+    padded = [torch.cat([each, each[:, -1:].expand(-1, most - each.shape[1])], 1) for each in lists]
+    return Tiles(torch.cat(tops), torch.cat(lefts), torch.cat(padded), height, width)
 
 
 def _split(tiles: Tiles, rows: int, columns: int) -> Tiles:
@@ -97,18 +114,17 @@ def _may_win(tiles: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return kept
 
 
-def _grouped(tiles: Tiles, kept: Tensor) -> Iterator[Tiles]:
+def _grouped(tiles: Tiles, kept: Tensor) -> Iterator[tuple[int, Tiles]]:
     """Tiles with their kept candidates, in groups of about the same number."""
     counts, survivors = kept.sum(1), tiles.candidates[kept]
     starts = counts.cumsum(0) - counts
-    limits = torch.tensor([1, 3, FEW, *(FEW << power for power in range(1, 24, 2))], device=kept.device)
-    size_class = torch.bucketize(counts, limits)
+    size_class = torch.bucketize(counts, torch.tensor(SIZE_CLASSES, device=kept.device))
     for each in size_class.unique().tolist():
         (members,) = (size_class == each).nonzero(as_tuple=True)
         last = counts[members, None] - 1
         places = torch.minimum(torch.arange(int(last.max()) + 1, device=kept.device), last)
         candidates = survivors.take(starts[members, None] + places)
-        yield Tiles(tiles.top[members], tiles.left[members], candidates, tiles.height, tiles.width)
+        yield SIZE_CLASSES[each], Tiles(tiles.top[members], tiles.left[members], candidates, tiles.height, tiles.width)
 
 
 def _changes(tiles: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,6 +7,7 @@ each other, still give the right boundaries.
 import numpy as np
 
 from ..arrays import Floats
+from ..compensated import exact_product, exact_sum
 from ..window import Window
 
 
@@ -24,36 +25,15 @@ def centre_planes(slopes: Floats, offsets: Floats, bonus: Floats | float, anchor
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
         factors = np.ascontiguousarray(offsets[part].T)
-        high, low = _exact_product(factors, factors)
+        high, low = exact_product(factors, factors)
         if anchor.any():
-            shift, shift_low = _exact_product(slopes[part].T, anchor[:, None])
+            shift, shift_low = exact_product(slopes[part].T, anchor[:, None])
             high, low = np.vstack([high, shift]), np.vstack([low, shift_low])
         high, low = np.vstack([high, -bonus[part]]), low.sum(axis=0)
         with np.errstate(invalid="ignore"):  # a bonus of minus infinity
             while len(high) > 1:
                 half = len(high) // 2
-                total, error = _exact_sum(high[:half], high[half : 2 * half])
+                total, error = exact_sum(high[:half], high[half : 2 * half])
                 high, low = np.vstack([total, high[2 * half :]]), low + error.sum(axis=0)
         rows[part, 2], rows[part, 3] = -high[0], np.where(np.isinf(high[0]), 0, -low)
     return rows
-
-
-def _exact_sum(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    """The rounded sum and its error (Knuth)."""
-    total = first + second
-    from_second = total - first
-    return total, (first - (total - from_second)) + (second - from_second)
-
-
-def _exact_product(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    """The rounded product and its error (Dekker)."""
-    (first_high, first_low), (second_high, second_low) = _halves(first), _halves(second)
-    product = first * second
-    error = first_high * second_high - product + first_high * second_low + first_low * second_high
-    return product, error + first_low * second_low
-
-
-def _halves(values: Floats) -> tuple[Floats, Floats]:
-    scaled = values * (2.0**27 + 1)
-    high = scaled - (scaled - values)
-    return high, values - high

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,10 @@ class Classifier(ABC):
     def affine(self) -> Affine:
         self.planes()
         raise NotExactError("The model is not linear.")
+
+    def evaluating(self) -> AbstractContextManager[None]:
+        """Wraps many calls, so that a model is put into evaluation mode once."""
+        return nullcontext()
 
     def require_pointwise(self) -> None:  # noqa: B027
         """Before sampling a model, refuse it if its answer at a point is not its own."""

@@ -80,7 +80,10 @@ class Estimator(Function):
         best = scores.argmax(axis=1)
         wrong = np.flatnonzero(best != decided)
         # Either may win where the scores are level within the model's own rounding.
-        sizes = sum((abs(rows[side[wrong], :3]) * np.c_[abs(points[wrong]), np.ones(len(wrong))]).sum(axis=1) for side in (best, decided))
+        sizes = sum(
+            (abs(rows[side[wrong], :3]) * np.c_[abs(points[wrong]), np.ones(len(wrong))]).sum(axis=1)
+            for side in (best, decided)
+        )
         if (scores[wrong, best[wrong]] - scores[wrong, decided[wrong]] >= self._rounding(points[wrong], sizes)).any():
             raise self.mismatch()
 

@@ -19,7 +19,12 @@ class Function(Classifier):
     """`owner` is the object whose method `function` is, if any. It may list its classes and its features."""
 
     def __init__(
-        self, function: Callable[..., Any], owner: Any, window: Window, labels: list[Label] | None, threshold: float | None
+        self,
+        function: Callable[..., Any],
+        owner: Any,
+        window: Window,
+        labels: list[Label] | None,
+        threshold: float | None,
     ) -> None:
         self.function, self.owner = function, owner
         self.predicts = function == getattr(owner, "predict", None)
@@ -62,7 +67,11 @@ class Function(Classifier):
         return getattr(tags, "estimator_type", None) or getattr(self.owner, "_estimator_type", None)
 
     def form(self) -> Form:
-        name = type(self.owner).__name__ if self.predicts else f"The function {getattr(self.function, '__name__', self.function)}"
+        name = (
+            type(self.owner).__name__
+            if self.predicts
+            else f"The function {getattr(self.function, '__name__', self.function)}"
+        )
         raise NotExactError(f"{name} does not show its parameters in a known form.")
 
     def inputs(self, points: Floats) -> Any:
@@ -70,7 +79,11 @@ class Function(Classifier):
         return self.columns.frame(numbers.reshape(len(points), -1)) if self.columns else numbers
 
     def accept(self, X: Any) -> Any:
-        if self.columns and frame_library(X) and (self.window.columns is self.columns or set(self.columns.names) <= set(X.columns)):
+        if (
+            self.columns
+            and frame_library(X)
+            and (self.window.columns is self.columns or set(self.columns.names) <= set(X.columns))
+        ):
             return select(X, self.columns.names, "the model")
         numbers = super().accept(X).astype(float)
         return self.columns.frame(numbers.reshape(len(numbers), -1)) if self.columns else numbers
@@ -82,7 +95,9 @@ class Function(Classifier):
         return output
 
     def _several_outputs(self) -> ValueError:
-        return ValueError(f"{type(self.owner).__name__} is a multi-output model, which has no regions. Pass one output.")
+        return ValueError(
+            f"{type(self.owner).__name__} is a multi-output model, which has no regions. Pass one output."
+        )
 
     def scores(self, inputs: Any) -> Any:
         if not (self.predicts and isinstance(self.reading, Labels)):
@@ -99,7 +114,9 @@ class Function(Classifier):
     def _ask(self, method: str, inputs: Any) -> Array:
         name = type(self.owner).__name__
         if not hasattr(self.owner, method):
-            raise ValueError(f"{name} has no {method}, so it cannot give this response. Ask for 'winner' or 'boundary'.")
+            raise ValueError(
+                f"{name} has no {method}, so it cannot give this response. Ask for 'winner' or 'boundary'."
+            )
         output = one_row_each(as_array(getattr(self.owner, method)(inputs)), inputs.shape[0])
         if output.shape[1] == 1 and len(self.classes) == 2:
             output = output * [0, 1] if method == "decision_function" else output * [-1, 1] + [1, 0]

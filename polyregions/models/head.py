@@ -26,7 +26,11 @@ class Head(Classifier):
         elif is_sparse(weight):
             weight = weight.tocsr()
         else:
-            if window.columns and is_instance(weight, "pandas", "DataFrame") and set(weight) == set(window.columns.names):
+            if (
+                window.columns
+                and is_instance(weight, "pandas", "DataFrame")
+                and set(weight) == set(window.columns.names)
+            ):
                 weight = weight[list(window.columns.names)]
             weight = as_numbers(weight, "weight")
         shape = tuple(weight.shape)

@@ -23,12 +23,16 @@ def one_row_each(output: Any, count: int) -> Any:
 
 
 def nan_error() -> ValueError:
-    return ValueError("The model gave NaN inside the window. Check its parameters, or choose a window where it is defined.")
+    return ValueError(
+        "The model gave NaN inside the window. Check its parameters, or choose a window where it is defined."
+    )
 
 
 def checked_classes(count: int, labels: list[Label] | None) -> Classes:
     if count > MOST_CLASSES:
-        raise ValueError(f"At most {MOST_CLASSES:,} classes are supported, but got {count:,}. Keep only those that matter.")
+        raise ValueError(
+            f"At most {MOST_CLASSES:,} classes are supported, but got {count:,}. Keep only those that matter."
+        )
     return Classes(count, labels)
 
 
@@ -92,7 +96,9 @@ class Labels:
     def __init__(self, known: Iterable[Label] | None, labels: list[Label] | None) -> None:
         self.is_open = known is None
         self.indices = {label: index for index, label in enumerate([] if known is None else as_labels(known))}
-        self.listed = None if self.is_open else Classes(len(self.indices), self.indices.keys() if labels is None else labels)
+        self.listed = (
+            None if self.is_open else Classes(len(self.indices), self.indices.keys() if labels is None else labels)
+        )
 
     @property
     def classes(self) -> Classes:
@@ -100,7 +106,9 @@ class Labels:
 
     def winners(self, output: Array) -> Ints:
         if output.shape[1] > 1:
-            raise ValueError(f"Expected one label an input, but got {output.shape[1]}. Multi-output models have no regions.")
+            raise ValueError(
+                f"Expected one label an input, but got {output.shape[1]}. Multi-output models have no regions."
+            )
         column = output[:, 0]
         if column.dtype.kind == "O":  # sorting Python objects is slow, and mixed ones do not sort
             return np.fromiter(map(self._index, column.tolist()), np.intp, len(column))
@@ -112,7 +120,9 @@ class Labels:
             if label != label:
                 raise nan_error()
             if not self.is_open:
-                raise ValueError(f"The model gave {label!r}, which is not among {abridged(self.indices)}. Check labels=.")
+                raise ValueError(
+                    f"The model gave {label!r}, which is not among {abridged(self.indices)}. Check labels=."
+                )
             if isinstance(label, float) and not label.is_integer():
                 raise ValueError(f"The model gave whole numbers and then {label}. Pass threshold= to cut that column.")
             self.indices[label] = len(self.indices)
@@ -122,7 +132,9 @@ class Labels:
         """The final classes, and where each index given so far has moved to, if any did."""
         if not self.is_open:
             return self.classes, None
-        found = sorted(self.indices, key=lambda label: (0, label) if isinstance(label, int | float) else (1, str(label)))
+        found = sorted(
+            self.indices, key=lambda label: (0, label) if isinstance(label, int | float) else (1, str(label))
+        )
         moves = np.argsort([self.indices[label] for label in found])
         return Classes(len(found), found), None if found == list(self.indices) else moves
 

@@ -79,7 +79,9 @@ def _tie_to_second(rule: Linear) -> Linear:
 
 def _naive_bayes(estimator: Any) -> Linear:
     has_prior = type_name(estimator) == "MultinomialNB" or len(estimator.classes_) == 1
-    return Linear(estimator.feature_log_prob_, estimator.class_log_prior_ if has_prior else np.zeros(len(estimator.classes_)))
+    return Linear(
+        estimator.feature_log_prob_, estimator.class_log_prior_ if has_prior else np.zeros(len(estimator.classes_))
+    )
 
 
 def _nearest_centroid(estimator: Any) -> Centres:
@@ -111,7 +113,9 @@ def stacked(estimators: list[Any]) -> Linear:
             raise NotExactError(f"The inner {type(final).__name__} has no linear decision_function.")
         rule = support_vector_coefficients(final) if hasattr(final, "kernel") else coefficients(final)
         weights.append(pull_through(steps, as_floats(rule.weight, "coef_"), None))
-        biases.append(rule.bias + rule.weight @ as_floats(transformed(steps, np.zeros_like(weights[-1])), "a step's output")[0])
+        biases.append(
+            rule.bias + rule.weight @ as_floats(transformed(steps, np.zeros_like(weights[-1])), "a step's output")[0]
+        )
     return Linear(np.vstack(weights), np.concatenate(biases))
 
 
@@ -129,14 +133,18 @@ def _thresholded(estimator: Any) -> Linear:
         with np.errstate(divide="ignore"):
             cut = np.clip(np.log(np.clip(cut, 0, 1)) - np.log1p(-np.clip(cut, 0, 1)), -1e300, 1e300)
     cut = 0.0 if cut == "auto" else cut
-    return Linear(weight, bias + cut) if positive == estimator.classes_[0] else _tie_to_second(Linear(weight, bias - cut))
+    return (
+        Linear(weight, bias + cut) if positive == estimator.classes_[0] else _tie_to_second(Linear(weight, bias - cut))
+    )
 
 
 SOFTMAX = "LogisticRegression LogisticRegressionCV LinearDiscriminantAnalysis"
 DECISION_FUNCTIONS = (
     f"{SOFTMAX} LinearSVC RidgeClassifier RidgeClassifierCV SGDClassifier Perceptron PassiveAggressiveClassifier"
 )
-REGRESSORS = "LinearRegression Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV SGDRegressor LinearSVR HuberRegressor"
+REGRESSORS = (
+    "LinearRegression Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV SGDRegressor LinearSVR HuberRegressor"
+)
 
 RULES: dict[str | None, Callable[[Any], Linear | Centres]] = by_type({
     f"{DECISION_FUNCTIONS} {REGRESSORS}": coefficients,

@@ -35,7 +35,11 @@ class Ending(TorchFunctionMode):
         if self.squash is None:
             return None, output
         name, logits, squashed, version = self.squash
-        is_same = (squashed.data_ptr(), squashed.numel(), squashed._version) == (output.data_ptr(), output.numel(), version)
+        is_same = (squashed.data_ptr(), squashed.numel(), squashed._version) == (
+            output.data_ptr(),
+            output.numel(),
+            version,
+        )
         if not (is_same and squashed.is_contiguous() and output.is_contiguous()):
             return None, output
         if "softmax" in name:

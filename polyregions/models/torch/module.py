@@ -36,12 +36,14 @@ class Module(Classifier):
         if any(map(torch.nn.parameter.is_lazy, tensors)):
             raise ValueError("The module has lazy layers that were never run, so it has no weights yet.")
         first = next((tensor for tensor in tensors if tensor.is_floating_point()), None)
-        self.device, self.dtype = (torch.device("cpu"), torch.get_default_dtype()) if first is None else (first.device, first.dtype)
+        self.device, self.dtype = (
+            (torch.device("cpu"), torch.get_default_dtype()) if first is None else (first.device, first.dtype)
+        )
         self.module, self.window = module, window.for_model(_features(module, window))
         self.window.require_numeric()
 
         self.squash: str | None = None
-        self.has_state = True
+        self.has_state, self.is_evaluating = True, False
         self.probes = spread_points(self.window, PROBES)
         self.probe_outputs, ending = self._watch(self.inputs(self.probes))
         self.width = max(ending.widest // PROBES, self.probe_outputs.shape[1])
@@ -53,7 +55,9 @@ class Module(Classifier):
             if threshold is not None:
                 chance = math.exp(min(threshold, 0)) if self.squash == "log_sigmoid" else checked_cut(threshold)
                 if not 0 < chance < 1:
-                    raise ValueError(f"The module ends in {self.squash}, which never crosses the threshold {threshold}.")
+                    raise ValueError(
+                        f"The module ends in {self.squash}, which never crosses the threshold {threshold}."
+                    )
                 threshold = math.log(chance / (1 - chance))
             return Scores(columns, labels, threshold, "logits" if columns == 1 else "sigmoids")
         is_seen = not any(isinstance(layer, torch.jit.ScriptModule) for layer in self.module.modules())
@@ -75,30 +79,40 @@ class Module(Classifier):
         return list(self.module.modules())
 
     @contextmanager
-    def _evaluating(self) -> Iterator[None]:
+    def evaluating(self) -> Iterator[None]:
         """Evaluation mode, after which the module is as it was found."""
+        if self.is_evaluating:
+            yield
+            return
         training = [layer for layer in self._layers if layer.training]
         owned = [(layer, *item) for layer in self._layers for item in layer._buffers.items()] if self.has_state else []
         saved = [(layer, name, buffer, buffer.clone()) for layer, name, buffer in owned if buffer is not None]
+        self.is_evaluating = True
         for layer in training:
             layer.training = False  # not eval(), which a layer may override to change its weights
         try:
-            autocast = torch.autocast(self.device.type, enabled=False) if torch.is_autocast_enabled(self.device.type) else nullcontext()
+            autocast = (
+                torch.autocast(self.device.type, enabled=False)
+                if torch.is_autocast_enabled(self.device.type)
+                else nullcontext()
+            )
             with torch.inference_mode(False), torch.no_grad(), autocast:
                 yield
         finally:
             for layer in training:
                 layer.training = True
-            changed = [entry for entry in saved if entry[0]._buffers[entry[1]] is not entry[2] or not entry[2].equal(entry[3])]
+            changed = [
+                entry for entry in saved if entry[0]._buffers[entry[1]] is not entry[2] or not entry[2].equal(entry[3])
+            ]
             for layer, name, buffer, value in changed:
                 layer._buffers[name] = buffer
                 buffer.data.copy_(value)
-            self.has_state = bool(changed)
+            self.has_state, self.is_evaluating = bool(changed), False
 
     def _tensor(self, inputs: Any) -> Tensor:
-        """Always a copy, because a module may overwrite its input."""
+        """A module may overwrite its input, so arrays, which may be the caller's, are copied."""
         if isinstance(inputs, Tensor):
-            return inputs.to(self.device, self.dtype, copy=True)
+            return inputs.to(self.device, self.dtype)
         return torch.tensor(np.ascontiguousarray(inputs), dtype=self.dtype, device=self.device)
 
     def _forward(self, inputs: Tensor) -> Tensor:
@@ -112,7 +126,7 @@ class Module(Classifier):
         return output
 
     def _watch(self, inputs: Any) -> tuple[Tensor, Ending]:
-        with self._evaluating():
+        with self.evaluating():
             tensor = self._tensor(inputs)
             with Ending() as ending:
                 output = self._forward(tensor)
@@ -123,7 +137,7 @@ class Module(Classifier):
         """The module's outputs on its own device. A final softmax or sigmoid is taken off, because it saturates."""
         if self.squash:
             return self._watch(inputs)[0]
-        with self._evaluating():
+        with self.evaluating():
             return one_row_each(self._forward(self._tensor(inputs)), len(inputs))
 
     def outputs(self, inputs: Any) -> Array:
@@ -144,11 +158,17 @@ class Module(Classifier):
     def _agrees(self, found: Array, expected: Array, size: float, epsilon: float) -> bool:
         """Equal within the module's own rounding, for values of at least that size."""
         backends = torch.backends
-        settings = (backends.cuda.matmul, backends.cudnn.conv) if self.device.type == "cuda" else (backends.mkldnn.matmul, backends.mkldnn.conv)
+        settings = (
+            (backends.cuda.matmul, backends.cudnn.conv)
+            if self.device.type == "cuda"
+            else (backends.mkldnn.matmul, backends.mkldnn.conv)
+        )
         is_reduced = self.dtype == torch.float32 and any(each.fp32_precision in ("tf32", "bf16") for each in settings)
         epsilon = max(epsilon, torch.finfo(self.dtype).eps, 2.0**-7 * is_reduced)
         size = max(size, np.abs(expected, where=np.abs(expected * 1.0) < 1e29, out=np.zeros(expected.shape)).max())
-        return np.allclose(found, expected, rtol=8 * epsilon, atol=size * max(8 * epsilon, min(1e3 * epsilon, 1e-4), 1e-10))
+        return np.allclose(
+            found, expected, rtol=8 * epsilon, atol=size * max(8 * epsilon, min(1e3 * epsilon, 1e-4), 1e-10)
+        )
 
     @cached_property
     def _recording(self) -> tuple[Tape, float]:
@@ -157,7 +177,7 @@ class Module(Classifier):
                 raise NotExactError(f"The TorchScript module {name or layer.original_name!r} hides its operations.")
         if isinstance(self.reading, Labels):
             raise NotExactError("The module gives labels, not scores.")
-        with self._evaluating():
+        with self.evaluating():
             inputs = self._tensor(self.inputs(self.probes[:1]))
             recorder = Recorder(self.module, inputs)
             try:

@@ -56,7 +56,11 @@ class Call:
         def prepare(leaf: Any) -> Any:
             return _Offset(self.tape.offset(leaf)) if offsets and isinstance(leaf, Tensor) else self.tape.constant(leaf)
 
-        function, prepared, nodes = self.function, map_leaves(prepare, (args, kwargs)), [each.node for each in self.traced]
+        function, prepared, nodes = (
+            self.function,
+            map_leaves(prepare, (args, kwargs)),
+            [each.node for each in self.traced],
+        )
 
         def step(is_point: Tensor, *values: Tensor) -> Tensor:
             def fill(leaf: Any) -> Any:
@@ -115,7 +119,10 @@ def _divide(call: Call) -> int:
 
 def _sum(call: Call) -> int:
     terms = call.get(0, "input"), call.get(1, "other")
-    terms = tuple(term if isinstance(term, Traced | Tensor) else torch.tensor(term, dtype=torch.float64, device="cpu") for term in terms)
+    terms = tuple(
+        term if isinstance(term, Traced | Tensor) else torch.tensor(term, dtype=torch.float64, device="cpu")
+        for term in terms
+    )
     return call.replayed(terms, {"alpha": call.kwargs["alpha"]} if "alpha" in call.kwargs else {}, offsets=True)
 
 
@@ -152,9 +159,13 @@ def _batch_norm(call: Call) -> int:
         raise UnsupportedError("is not understood")
     if call.get(5, "training"):
         raise UnsupportedError("uses the statistics of the batch, so the model is not a function of one point")
-    mean, variance, weight = (call.tape.constant(call.get(*place)) for place in ((1, "running_mean"), (2, "running_var"), (3, "weight")))
+    mean, variance, weight = (
+        call.tape.constant(call.get(*place)) for place in ((1, "running_mean"), (2, "running_var"), (3, "weight"))
+    )
     trailing = call.result.dim() - 2
-    gain = ((1 if weight is None else weight) / (variance + call.get(7, "eps", 1e-5)).sqrt()).reshape(-1, *[1] * trailing)
+    gain = ((1 if weight is None else weight) / (variance + call.get(7, "eps", 1e-5)).sqrt()).reshape(
+        -1, *[1] * trailing
+    )
     scaled = call.tape.affine(lambda _, value: value * gain, call.plus(call.source, -mean, trailing))
     return call.plus(scaled, call.get(4, "bias"), trailing)
 
@@ -218,7 +229,7 @@ AFFINE: dict[str | None, Callable[[Call], int]] = by_type({
 # These say nothing of a tensor's values.
 INSPECTIONS = set(
     "shape size dim ndim ndimension numel nelement len dtype device layout stride is_floating_point is_complex is_cuda "  # noqa: SIM905
-    "is_cpu is_meta is_nested is_sparse is_contiguous is_leaf grad_fn element_size hash repr format zeros_like ones_like "
+    "is_cpu is_meta is_nested is_sparse is_contiguous is_leaf grad_fn element_size version hash repr format zeros_like ones_like "
     "full_like empty_like new_zeros new_ones new_full new_empty new_tensor".split()
 )
 

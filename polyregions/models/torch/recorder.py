@@ -35,7 +35,9 @@ class Recorder(TorchFunctionMode):
         if id(tensor) not in self.known:
             return "The output does not come from the input by torch operations that can be followed."
         _, version, node = self.known[id(tensor)]
-        return node if version == tensor._version else f"{self._culprit('a value')} was changed in place through a view."
+        return (
+            node if version == tensor._version else f"{self._culprit('a value')} was changed in place through a view."
+        )
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -58,7 +60,9 @@ class Recorder(TorchFunctionMode):
         if in_place and not isinstance(marked_args[0], Traced):
             marked_args = (args[0].clone(), *marked_args[1:])
         if name == "batch_norm" and kwargs.get("training"):  # which raises on a batch of one
-            raise NotExactError(f"{self._culprit(name)} uses the batch's statistics, so the model is not a function of one point.")
+            raise NotExactError(
+                f"{self._culprit(name)} uses the batch's statistics, so the model is not a function of one point."
+            )
 
         returned = func(*args, **kwargs)
         result = args[0] if name == "setitem" else returned
@@ -70,7 +74,9 @@ class Recorder(TorchFunctionMode):
         function = getattr(Tensor, name, func) if in_place else func
         nodes: list[int | str] = [faults[0]] * len(results) if faults else []
         try:
-            nodes = nodes or self._record(name, Call(self.tape, function, marked_args, marked_kwargs, traced, result), results)
+            nodes = nodes or self._record(
+                name, Call(self.tape, function, marked_args, marked_kwargs, traced, result), results
+            )
         except UnsupportedError as error:
             nodes = [f"{self._culprit(name)} {error}."] * len(results)
         for tensor, node in zip(results, nodes):

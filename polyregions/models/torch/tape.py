@@ -67,7 +67,9 @@ class Tape:
         def single(known: dict[int, Tensor], is_point: Tensor) -> list[Tensor]:
             for index in nodes:
                 step, inputs, _ = self.nodes[index]
-                known[index] = step(is_point, *(known[source] for source in inputs)) if step else known[inputs[0]].relu()
+                known[index] = (
+                    step(is_point, *(known[source] for source in inputs)) if step else known[inputs[0]].relu()
+                )
                 for source in set(inputs) - set(wanted):
                     if last_use[source] == index:
                         del known[source]
@@ -96,6 +98,8 @@ class Tape:
             else:
                 with torch.inference_mode(False), torch.enable_grad():
                     zeros = self.load(np.zeros((len(units), size))).requires_grad_()
-                    (rows,) = torch.autograd.grad(self.forward(zeros, False), zeros, torch.from_numpy(units).to(self.device))
+                    (rows,) = torch.autograd.grad(
+                        self.forward(zeros, False), zeros, torch.from_numpy(units).to(self.device)
+                    )
                 parts.append(rows.reshape(len(units), -1).numpy(force=True))
         return np.vstack(parts).T if size <= outputs else np.vstack(parts)

@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PATIENCE = 0.2
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
+_sources: set[str] = set()
 
 
 def jitable(function: Function) -> Function:
@@ -61,10 +62,11 @@ def _compile(function: Callable[..., Result]) -> Callable[..., Result]:
 
     while _unregistered:
         helper, inline = _unregistered.pop()
+        _sources.add(helper.__code__.co_filename)
         numba.extending.register_jitable(error_model="numpy", forceinline=inline)(helper)
 
     # numba's cache watches only the entry's own file, but its key includes the closure: put all sources there.
-    checksum = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+    checksum = zlib.crc32(b"".join(Path(source).read_bytes() for source in sorted(_sources)))
 
     def entry(*args: Any) -> Result:
         _ = checksum

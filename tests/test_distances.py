@@ -1,0 +1,105 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import shapely
+import torch
+
+import polyregions as pr
+
+from .heads import SQUARE, lattice, ring
+from .oracle import exact_shares
+from .partition import areas, check_partition, random_points, resolution_of
+
+
+def test_known_distance():
+    model = [[3, 4]], [-12]
+    on_plane = pr.decision_regions(model, ((0, 4), (0, 4))).nearest_boundary([[0, 0]])
+    holders = (
+        np.zeros((1, 2), int),
+        torch.zeros(1, 2, requires_grad=True),
+        scipy.sparse.csr_array((1, 2)),
+        pd.DataFrame([[0, 0]]),
+    )
+    for nearest in (on_plane, *(pr.nearest_boundary(model, X) for X in holders)):
+        assert (nearest.distance, nearest.label) == (pytest.approx([2.4]), [1])
+        np.testing.assert_allclose(nearest.point, [[1.44, 1.92]])
+
+
+def test_the_nearest_class_is_not_the_runner_up():
+    nearest = pr.nearest_boundary(([[0, 0], [0.01, 0], [0, 10]], [0, -0.1, -5]), [[0, 0]], labels=list("abc"))
+    assert (nearest.distance, nearest.label) == ([0.5], ["c"])
+
+
+def test_a_class_without_a_region_is_never_beyond():
+    model = [[-1, 0], [0, 0], [1, 0], [1, 0], [-1, 0], [9, 9]], [0, 0, 0, 0, -1, -np.inf]
+    assert pr.nearest_boundary(model, [[-1, 0], [2, 0]]).label.tolist() == [2, 0]
+
+
+def test_no_boundary():
+    model = [[1, 1], [1, 1]], [0, -1]
+    for nearest in (pr.nearest_boundary(model, [[0, 0]]), pr.decision_regions(model, SQUARE).nearest_boundary([0, 0])):
+        assert (nearest.distance, nearest.label) == ([np.inf], [None])
+        assert np.isnan(nearest.point).all()
+
+
+def test_nearly_equal_rows_keep_their_digits():
+    weight = [[0, 0], [0, 0.1], [0.1, 0], [1e3, 1e3], [1e3 + 2**-20, 1e3]]
+    assert pr.nearest_boundary((weight, [0] * 5), [[-1, 1000]]).distance == pytest.approx([1], rel=1e-3)
+
+
+@pytest.mark.parametrize("scale", [None, (0.1, 7)])
+def test_regions_closed_form_and_shapely_agree(scale):
+    sites = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    model = 2 * sites, -(sites**2).sum(axis=1)
+    regions = check_partition(pr.decision_regions(model, ((-9, 9), (-9, 9))))
+    points, units = random_points(pr.Window(*SQUARE), 300) * 0.8, np.array(scale or (1, 1))
+    on_plane, closed = regions.nearest_boundary(points, scale=scale), pr.nearest_boundary(model, points, scale=scale)
+    lines = shapely.transform(shapely.multilinestrings(list(regions.boundaries.values())), lambda xy: xy / units)
+    np.testing.assert_allclose(on_plane.distance, shapely.distance(lines, shapely.points(points / units)), atol=1e-12)
+    np.testing.assert_allclose(closed.distance, on_plane.distance, atol=1e-10)
+    np.testing.assert_allclose(closed.point, on_plane.point, atol=1e-10)
+    assert (closed.label == on_plane.label).all()
+
+
+@pytest.mark.parametrize(("scale", "message"), [([1, 0], "positive"), ([1, 2, 3], "2 features"), ({0: 1}, "lacks 1")])
+def test_bad_scale(scale, message):
+    with pytest.raises(ValueError, match=message):
+        pr.nearest_boundary(([[3, 4]], [-12]), [[0, 0]], scale=scale)
+
+
+@pytest.mark.parametrize(("weights", "expected"), [(None, [4, 4]), ((0, 2), [3, 5]), ((0, 12), [0, 8])])
+def test_weighted_sites(weights, expected):
+    assert areas(pr.voronoi_regions([[3, 1], [1, 1]], ((0, 4), (0, 2)), weights=weights)) == expected
+
+
+def test_one_site_and_equal_sites():
+    assert areas(pr.voronoi_regions([[5, 5]], SQUARE)) == [4]
+    assert areas(pr.voronoi_regions([[0, 0], [0, 0], [2, 0]], ((-1, 3), (-1, 1)))) == [4, 0, 4]
+
+
+@pytest.mark.parametrize("sites", [np.random.default_rng(0).uniform(-1, 1, (12, 2)), ring(9), lattice(3) / 10])
+@pytest.mark.parametrize(("centre", "spread", "reach"), [(0, 1, 1), (5e6, 0.01, 0.01), (1e9, 1, 1), (0.7, 1e-9, 1)])
+def test_sites_far_from_the_origin_or_close_together(sites, centre, spread, reach):
+    sites, window = centre + spread * sites, ((centre - reach, centre + reach),) * 2
+    regions = pr.voronoi_regions(sites, window)
+    bias = [-(Fraction(x) ** 2) - Fraction(y) ** 2 for x, y in sites.tolist()]
+    shares = np.array(areas(regions)) / np.prod(np.diff(window))
+    assert shares == pytest.approx(exact_shares(2 * sites, bias, window), abs=resolution_of(regions.window))
+    assert (regions.label_at(sites.clip(*window[0])) == np.arange(len(sites))).all()
+
+
+@pytest.mark.parametrize(
+    ("sites", "weights", "message"),
+    [
+        ([], None, "no sites"),
+        ([[0, np.nan]], None, "finite"),
+        ([[0, 0, 0]], None, "shape"),
+        ([[0, 0]], [1, 2], "shape"),
+    ],
+)
+def test_bad_sites(sites, weights, message):
+    with pytest.raises(ValueError, match=message):
+        pr.voronoi_regions(sites, SQUARE, weights=weights)
