@@ -94,10 +94,13 @@ class Classifier(ABC):
         width = max(self.width, self.window.origin.size)
         return max(values // width, min(64, MOST_BATCH_VALUES // width), 1)
 
-    def winners_at(self, points: Floats) -> Ints:
-        step = self.batch_size()
-        batches = [self.winners(self.inputs(points[start : start + step])) for start in range(0, len(points), step)]
-        return np.concatenate([np.zeros(0, np.intp), *batches])
+    def winners_at(self, points: Floats, advance: Callable[[float], None] = lambda _: None) -> Ints:
+        winners, step = np.empty(len(points), np.intp), self.batch_size()
+        for start in range(0, len(points), step):
+            batch = points[start : start + step]
+            winners[start : start + step] = self.winners(self.inputs(batch))
+            advance(len(batch))
+        return winners
 
 
 def spread_points(window: Window, count: int) -> Floats:

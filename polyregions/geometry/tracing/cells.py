@@ -1,0 +1,179 @@
+"""Joining the crossings on each cell's sides into edges.
+
+Every edge stays inside its own rectangle and ends on points that the neighbours share, so no two can cross.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ..box import FRAME
+from ..partition import Edges, run_starts
+from .lattice import Lattice
+from .sampler import Sampler
+
+MOST_SPLITS = 5
+BOXY_SHARE = 0.2  # of the chords; above this many axis-parallel ones, square corners are looked for
+
+
+class Crossings(NamedTuple):
+    """A row for each crossing and each of its two cells. Sides go anticlockwise from 0, the bottom."""
+
+    cell: Ints
+    side: Ints
+    vertex: Ints
+    before: Ints  # the labels, going anticlockwise
+    after: Ints
+
+    def take(self, rows: Ints | Bools) -> "Crossings":
+        return Crossings(*(column[rows] for column in self))
+
+    def plus(self, other: "Crossings") -> "Crossings":
+        return Crossings(*map(np.concatenate, zip(self, other)))
+
+
+class CellJoiner:
+    def __init__(self, sampler: Sampler, halvings: int) -> None:
+        self.sampler, self.halvings = sampler, halvings
+        self.vertices = np.zeros((0, 2))
+        self.found: list[Ints] = []
+        self.is_boxy: bool | None = None
+
+    def edges(self, lattice: Lattice) -> Edges:
+        crossings, boxes = self._lattice_crossings(lattice)
+        for depth in range(min(MOST_SPLITS, self.halvings) + 1):
+            crossings, boxes = self._in_order(crossings, boxes)
+            may_split = depth < min(MOST_SPLITS, self.halvings)
+            joined = self._join_pairs(crossings, boxes, max(self.sampler.spare, 0) // (3 * self.halvings) * may_split)
+            crossings, boxes = self._in_order(crossings.take(~joined), boxes)
+            if not (may_split and 0 < len(boxes) * 3 * (self.halvings - depth) <= max(self.sampler.spare, 3000)):
+                break
+            crossings, boxes = self._split(crossings, boxes, self.halvings - depth - 1)
+        centres = self._add_vertices((boxes[:, :2] + boxes[:, 2:]) / 2)
+        self._add_edges(centres[crossings.cell], crossings.vertex, crossings.after, crossings.before)
+        return Edges(self.vertices, *np.hstack(self.found))
+
+    def _add_vertices(self, points: Floats) -> Ints:
+        self.vertices = np.vstack([self.vertices, points])
+        return np.arange(len(self.vertices) - len(points), len(self.vertices))
+
+    def _add_edges(self, tails: Ints, heads: Ints, left: Ints, right: Ints) -> None:
+        self.found.append(np.stack([tails, heads, left, right]))
+
+    def _search(self, start: Floats, end: Floats, labels: Ints, cells: Ints, halvings: int) -> Crossings:
+        """Segments run right or up, with `labels` at their two ends and `cells` on their left and right."""
+        segment, points, first, last = self.sampler.bisect(start, end, labels[0], labels[1], halvings)
+        vertex, side = self._add_vertices(points), (start[segment, 0] == end[segment, 0]).astype(int)
+        on_left = Crossings(cells[0, segment], side, vertex, first, last)
+        return on_left.plus(Crossings(cells[1, segment], side + 2, vertex, last, first))
+
+    def _lattice_crossings(self, lattice: Lattice) -> tuple[Crossings, Floats]:
+        """The crossings with their cells' boxes as (x_min, y_min, x_max, y_max). Also draws the frame."""
+        labels, (height, width) = lattice.labels, lattice.labels.shape
+        rows, columns = np.nonzero(labels[:, 1:] != labels[:, :-1])
+        level = rows * width + columns
+        beside_level = np.where(rows < height - 1, level, FRAME), np.where(rows > 0, level - width, FRAME)
+        rows, columns = np.nonzero(labels[1:] != labels[:-1])
+        upright = rows * width + columns
+        beside_upright = np.where(columns > 0, upright - 1, FRAME), np.where(columns < width - 1, upright, FRAME)
+        nodes = np.hstack([[level, level + 1], [upright, upright + width]])
+        cells = np.hstack([beside_level, beside_upright])
+        crossings = self._search(*map(lattice.points, nodes), labels.ravel()[nodes], cells, self.halvings)
+
+        # The frame is seen from the cell beyond it, so its sides and labels are turned round.
+        outer = crossings.take(crossings.cell == FRAME)
+        nodes = np.array([0, width - 1, height * width - 1, (height - 1) * width])
+        at_corners = labels.ravel()[nodes]
+        corners = Crossings(
+            np.full(4, FRAME), np.arange(4), self._add_vertices(lattice.points(nodes)), at_corners, at_corners
+        )
+        frame = self._sorted(corners.plus(outer._replace(side=outer.side ^ 2, after=outer.before)))
+        self._add_edges(frame.vertex, np.roll(frame.vertex, -1), frame.after, frame.cell)
+
+        crossings = crossings.take(crossings.cell != FRAME)
+        cells, renumbered = np.unique(crossings.cell, return_inverse=True)
+        return crossings._replace(cell=renumbered), np.hstack(
+            [lattice.points(cells), lattice.points(cells + width + 1)]
+        )
+
+    def _sorted(self, crossings: Crossings) -> Crossings:
+        along = self.vertices[crossings.vertex, crossings.side & 1] * np.where(crossings.side < 2, 1, -1)
+        return crossings.take(np.lexsort((along, 4 * crossings.cell + crossings.side)))
+
+    def _in_order(self, crossings: Crossings, boxes: Floats) -> tuple[Crossings, Floats]:
+        """Sorted anticlockwise around each cell, with only the cells that are crossed."""
+        crossings = self._sorted(crossings)
+        starts = run_starts(crossings.cell)
+        return crossings._replace(cell=np.repeat(np.arange(len(starts) - 1), np.diff(starts))), boxes[
+            crossings.cell[starts[:-1]]
+        ]
+
+    def _join_pairs(self, crossings: Crossings, boxes: Floats, spare_splits: int) -> Bools:
+        """Draw the cells that hold one boundary, or two that cannot meet. Returns which crossings are used up."""
+        starts = run_starts(crossings.cell)
+        lone, double = starts[:-1][np.diff(starts) == 2], starts[:-1][np.diff(starts) == 4]
+        # Of four crossings, the arc from one to the next can be cut off if one label lies on both sides of it.
+        first_closes, second_closes = (crossings.before[double + i] == crossings.after[double + i + 1] for i in (0, 1))
+        even, odd = double[first_closes & ~second_closes], double[second_closes & ~first_closes]
+        heads = np.concatenate([lone, even, even + 2, odd + 1, odd + 3])
+        tails = np.concatenate([lone + 1, even + 1, even + 3, odd + 2, odd])
+        head, tail = crossings.take(heads), crossings.take(tails)
+        is_parallel = (self.vertices[head.vertex] == self.vertices[tail.vertex]).any(axis=1)
+        if self.is_boxy is None:
+            self.is_boxy = np.count_nonzero(is_parallel) > BOXY_SHARE * len(heads)
+
+        left_open = head.side == tail.side
+        squared = np.zeros(len(heads), bool)
+        if self.is_boxy:
+            turning = np.flatnonzero((head.side ^ tail.side)[: len(lone)] & 1)
+            squared[turning] = self._square_corners(head.take(turning), tail.take(turning))
+            steps = ~is_parallel & ~squared
+            left_open |= steps & (np.count_nonzero(steps) <= spare_splits)
+        is_open = np.zeros(len(boxes), bool)
+        is_open[head.cell[left_open]] = True
+        drawn = ~is_open[head.cell] & ~squared
+        self._add_edges(tail.vertex[drawn], head.vertex[drawn], head.after[drawn], head.before[drawn])
+        joined = np.zeros(len(crossings.cell), bool)
+        joined[heads], joined[tails] = ~is_open[head.cell], ~is_open[head.cell]
+        return joined
+
+    def _square_corners(self, head: Crossings, tail: Crossings) -> Bools:
+        """Draw a right angle between crossings on adjacent sides wherever the model confirms it."""
+        ends = self.vertices[head.vertex], self.vertices[tail.vertex]
+        apex = np.where((head.side & 1)[:, None] == [0, 1], *ends)
+        inside = np.where(tail.side == head.side + 1, head.after, head.before)
+        confirmed = self.sampler(apex + 0.1 * ((ends[0] + ends[1]) / 2 - apex)) == inside
+        head, tail, corner = head.take(confirmed), tail.take(confirmed), self._add_vertices(apex[confirmed])
+        self._add_edges(tail.vertex, corner, head.after, head.before)
+        self._add_edges(corner, head.vertex, head.after, head.before)
+        return confirmed
+
+    def _split(self, crossings: Crossings, boxes: Floats, halvings: int) -> tuple[Crossings, Floats]:
+        """Quarter the cells. Their sides keep the crossings they have, so the neighbours need not know."""
+        low, high = boxes[:, :2], boxes[:, 2:]
+        centres, cells = (low + high) / 2, np.arange(len(boxes))
+        beyond = self.vertices[crossings.vertex] > centres[crossings.cell]
+        past_middle = beyond[np.arange(len(beyond)), crossings.side & 1] == (crossings.side < 2)
+        eighths = 8 * crossings.cell + 2 * crossings.side + past_middle
+        starts = run_starts(crossings.cell)
+        following = eighths.searchsorted(8 * cells + np.array([[1], [3], [5], [7]]))
+        bottom, right, top, left = crossings.before[np.where(following < starts[1:], following, starts[:-1])]
+        middle = self.sampler(centres)
+
+        def toward(corner: Floats, axis: int) -> Floats:
+            return np.where(np.arange(2) == axis, corner, centres)
+
+        start = np.vstack([toward(low, 0), centres, toward(low, 1), centres])
+        end = np.vstack([centres, toward(high, 0), centres, toward(high, 1)])
+        labels = np.array([[left, middle, bottom, middle], [middle, right, middle, top]]).reshape(2, -1)
+        quarters = (4 * cells + np.array([[2, 3, 0, 2], [0, 1, 1, 3]])[:, :, None]).reshape(2, -1)
+        inherited = crossings._replace(cell=4 * crossings.cell + beyond @ [1, 2])
+        is_upper = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
+        lows, highs = (
+            np.where(is_upper, centres[:, None], low[:, None]),
+            np.where(is_upper, high[:, None], centres[:, None]),
+        )
+        return inherited.plus(self._search(start, end, labels, quarters, halvings)), np.dstack([lows, highs]).reshape(
+            -1, 4
+        )

@@ -1,0 +1,146 @@
+"""A label for every node of a fine lattice: asked for along the boundaries, and inherited elsewhere."""
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ..box import Box
+from .sampler import Sampler
+
+REFINEMENT = 4  # fine cells along a coarse cell's side
+MOST_SEED_LINES = 2048
+REPEATED_QUESTIONS = 256
+
+
+class Lattice:
+    """Once settled, every cell whose corners differ has been evaluated at all four."""
+
+    def __init__(self, sampler: Sampler, x: Floats, y: Floats) -> None:
+        self.sampler, self.x, self.y = sampler, x, y
+        self.labels = sampler(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).reshape(len(y), -1).astype(np.int32)
+        self.known = np.ones(self.labels.shape, bool)
+
+    def points(self, nodes: Ints) -> Floats:
+        rows, columns = np.divmod(nodes, len(self.x))
+        return np.stack([self.x[columns], self.y[rows]], axis=1)
+
+    def mixed(self) -> Bools:
+        """Which cells have corners that differ. A cell has the index of its lower left node."""
+        labels, mixed = self.labels, np.zeros(self.labels.shape, bool)
+        corner = labels[:-1, :-1]
+        mixed[:-1, :-1] = (corner != labels[:-1, 1:]) | (corner != labels[1:, :-1]) | (corner != labels[1:, 1:])
+        return mixed
+
+    def crossed_edges(self) -> int:
+        return np.count_nonzero(self.labels[1:] != self.labels[:-1]) + np.count_nonzero(
+            self.labels[:, 1:] != self.labels[:, :-1]
+        )
+
+    def corners(self, cells: Ints) -> Ints:
+        return cells + np.array([0, 1, len(self.x), len(self.x) + 1])[:, None]
+
+    def cells_at(self, points: Floats) -> Ints:
+        columns, rows = (axis[1:-1].searchsorted(values, "right") for axis, values in zip((self.x, self.y), points.T))
+        return rows * len(self.x) + columns
+
+    def add_lines(self, new_x: Floats, new_y: Floats) -> None:
+        """New nodes take the label of the node below and to the left of them, until they are asked."""
+        x, y = np.union1d(self.x, new_x), np.union1d(self.y, new_y)
+        columns, rows = self.x.searchsorted(x, "right") - 1, self.y.searchsorted(y, "right") - 1
+        self.labels = self.labels.take(columns, axis=1).take(rows, axis=0)
+        self.known = (self.known.take(columns, axis=1) & (self.x[columns] == x)).take(rows, axis=0)
+        self.known[self.y[rows] != y] = False
+        self.x, self.y = x, y
+
+    def settle(self, nodes: Ints) -> None:
+        """Ask at these nodes and around all mixed cells, and follow every surprise into the cells beside it."""
+        labels, known, width = self.labels.ravel(), self.known.ravel(), len(self.x)
+        nodes = np.append(nodes, self.corners(np.flatnonzero(self.mixed())))
+        while len(nodes := _distinct(nodes[~known[nodes]])):
+            answers = self.sampler(self.points(nodes))
+            surprises = nodes[answers != labels[nodes]]
+            labels[nodes], known[nodes] = answers, True
+            cells = (self.corners(surprises) - width - 1).ravel()
+            corners = self.corners(cells[(cells >= 0) & (cells % width < width - 1) & (cells < len(labels) - width)])
+            nodes = corners[:, (labels[corners] != labels[corners[0]]).any(axis=0)].ravel()
+
+    def halve_cells(self) -> None:
+        rows, columns = np.nonzero(self.mixed())
+        self.add_lines((self.x[1:] + self.x[:-1]) / 2, (self.y[1:] + self.y[:-1]) / 2)
+        self.settle(2 * (rows * len(self.x) + columns) + len(self.x) + 1)
+
+    def look_around(self, reach: int, reserve: float) -> None:
+        """Ask up to `reach` nodes from the boundaries, where most small islands lie, as far as the budget allows.
+
+        `reserve` is how many evaluations each crossed edge will need yet.
+        """
+        near, affordable = self.mixed(), self.sampler.spare - reserve * self.crossed_edges()
+        near.ravel()[self.corners(np.flatnonzero(near))] = True
+        nodes = np.zeros(0, int)
+        for _ in range(reach):
+            for lines in (near, near.T):
+                lines[1:] |= lines[:-1].copy()
+                lines[:-1] |= lines[1:].copy()
+            if np.count_nonzero(near > self.known) > affordable:
+                break
+            nodes = np.flatnonzero(near > self.known)
+        self.settle(nodes)
+
+    def include(self, seeds: Floats) -> None:
+        """Make a node of each seed that its cell does not account for, so that its island is kept, however small."""
+        answers = self.sampler(seeds)
+        for is_last_resort in (False, True):
+            corners = self.corners(self.cells_at(seeds))
+            agreeing = (self.labels.ravel()[corners] == answers).sum(axis=0)
+            doubtful = np.argsort(agreeing, kind="stable")[: np.count_nonzero(agreeing < 4)]
+            if is_last_resort:
+                doubtful = doubtful[:MOST_SEED_LINES]
+                self.add_lines(_apart(seeds[doubtful, 0], self.x), _apart(seeds[doubtful, 1], self.y))
+                corners = self.corners(self.cells_at(seeds))
+            self.settle(corners[:, doubtful].ravel())
+
+
+def sample_lattice(sampler: Sampler, box: Box, resolution: tuple[int, int], seeds: Floats) -> Lattice:
+    lattice = Lattice(sampler, np.linspace(*box[:2], resolution[0] + 1), np.linspace(*box[2:], resolution[1] + 1))
+    _require_steady(lattice)
+    coarse_edges = lattice.crossed_edges()
+    lattice.halve_cells()
+    lattice.look_around(1, reserve=15)
+    # Halving the cells just doubles the crossings of a smooth boundary. More than that promises more to find.
+    is_jagged = lattice.crossed_edges() > 2.01 * coarse_edges
+    lattice.look_around(8 * is_jagged, reserve=17)
+    lattice.halve_cells()
+    lattice.look_around(8 * is_jagged, reserve=6)
+    if lattice.crossed_edges() > max(0.6 * lattice.labels.size, 20_000):
+        raise ValueError(
+            "The label changes between most neighbouring samples, as if the model answered at random. "
+            "If its regions really are that small, raise resolution= or narrow the window."
+        )
+    if len(seeds):
+        lattice.include(seeds)
+    return lattice
+
+
+def _require_steady(lattice: Lattice) -> None:
+    """Ask again near the boundaries, in another order."""
+    nodes = _distinct(lattice.corners(np.flatnonzero(lattice.mixed())).ravel())
+    nodes = nodes[:: -(len(nodes) // REPEATED_QUESTIONS + 1)]
+    changed = np.count_nonzero(lattice.sampler(lattice.points(nodes)) != lattice.labels.ravel()[nodes])
+    if changed > 0.02 * len(nodes):
+        raise ValueError(
+            f"The model answers at random: asked twice at {len(nodes)} points, it changed {changed} labels. "
+            "It is not a function of one point, so it has no regions. Switch its noise off."
+        )
+
+
+def _distinct(nodes: Ints) -> Ints:
+    nodes = np.sort(nodes)
+    return nodes[np.diff(nodes, prepend=-1) > 0]
+
+
+def _apart(values: Floats, lines: Floats) -> Floats:
+    """The values that leave room for a search between them and their neighbours."""
+    least = 2**14 * np.spacing(abs(lines).max())
+    values = np.unique(values)
+    above = lines.searchsorted(values).clip(1, len(lines) - 1)
+    gaps = np.minimum(values - lines[above - 1], lines[above] - values)
+    return values[np.minimum(gaps, np.diff(values, prepend=-np.inf)) > least]
