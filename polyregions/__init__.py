@@ -1,7 +1,7 @@
 """The decision regions and boundaries of an N-class classifier, as shapely geometry."""
 
 from .clipping import clip_lines
-from .decide import decision_regions
+from .decide import decision_regions, linear_cells
 from .distances import nearest_boundary
 from .errors import NotExactError
 from .grid import Grid, evaluate_grid
@@ -22,6 +22,7 @@ __all__ = [
     "cyclic_lines",
     "decision_regions",
     "evaluate_grid",
+    "linear_cells",
     "nearest_boundary",
     "pairwise_lines",
     "voronoi_regions",

@@ -1,17 +1,21 @@
 """The entrance: from a model and a window to regions."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from .arrays import Floats, as_points
-from .classes import Label
+from .classes import Classes, Label
 from .errors import NotExactError
+from .forms import Network, Planes
 from .geometry.assembly import assemble
 from .geometry.box import FRAME
+from .geometry.cells import cell_faces, class_faces
 from .geometry.linear import linear_partition
 from .geometry.partition import Partition
+from .geometry.repair import repair
 from .geometry.tracing import RESOLUTION, trace
 from .models import read_model
 from .models.classifier import Classifier
@@ -21,6 +25,8 @@ from .window import Window, as_resolution, as_window
 
 MOST_RESOLUTION = 2048
 MAX_CELLS = 2_000_000
+MOST_CELLS = 100_000_000  # edges have 32-bit indices
+CHECKED_POINTS = 256
 
 
 def decision_regions(
@@ -96,8 +102,39 @@ def regions_of(
     return Regions(partition, classifier.reading.sorted()[0], window, how)
 
 
+def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS) -> Regions:
+    """The convex cells on which a ReLU network is affine, as regions with the labels 0, 1, 2, ...
+
+    >>> import torch
+    >>> len(linear_cells(torch.nn.ReLU(), ((-1, 1), (-1, 1))))
+    4
+    """
+    window = as_window(window)
+    classifier = read_model(model, window)
+    form = classifier.form()
+    if isinstance(form, Planes):
+        partition = linear_partition(np.zeros((1, 4)), window.box)
+    elif isinstance(form, Network):
+        partition = assemble(repair(cell_faces(form, window.box, _checked(max_cells)), window.box))
+        partition = partition.numbered()
+    else:
+        raise ValueError("Only networks and linear models have linear cells, but this model gives labels by a rule.")
+    return Regions(partition, Classes(len(partition.winners)), window.named(classifier.window.names))
+
+
+def _checked(max_cells: int) -> int:
+    if not 1 <= max_cells < math.inf:
+        raise ValueError(f"max_cells must be a whole number of at least 1, but got {max_cells!r}.")
+    return min(int(max_cells), MOST_CELLS)
+
+
 def _exact_partition(classifier: Classifier, max_cells: int) -> Partition:
-    return linear_partition(classifier.planes(), classifier.window.box)
+    form, box = classifier.form(), classifier.window.box
+    if isinstance(form, Planes):
+        return linear_partition(form.rows, box)
+    faces = class_faces(form, box, _checked(max_cells), classifier.winners_at)
+    classifier.confirm(*faces.inner_points(CHECKED_POINTS))
+    return assemble(repair(faces, box))
 
 
 def _traced_partition(classifier: Classifier, cells: tuple[int, int], seeds: Floats) -> tuple[Partition, int]:

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .assembly import assemble
-from .box import Box, grain
+from .box import FRAME, Box, grain
 from .envelope import envelope
+from .faces import Faces
 from .partition import Partition
 from .repair import repair
 
@@ -16,16 +17,21 @@ CHUNK = 4096
 
 def linear_partition(planes: Floats, box: Box) -> Partition:
     """Rows (a, b, c, c_low) score a·x + b·y + c + c_low. Ties go to the first, and c = -inf never wins."""
+    faces, across, sound = linear_faces(planes, box)
+    if not sound:
+        return assemble(repair(faces, box))
+    one_each = np.arange(len(faces.starts))
+    return Partition(faces.vertices, faces.corners, across, faces.starts, one_each, one_each, faces.owners)
+
+
+def linear_faces(planes: Floats, box: Box) -> tuple[Faces, Ints, bool]:
+    """The winners' faces, the plane across each edge, and whether they form a partition as they are."""
     contenders = _contenders(planes, box)
+    chosen = planes if contenders is None else planes[contenders]
+    vertices, corners, across, starts, winners, sound = envelope(chosen, box, grain(box))
     if contenders is not None:
-        planes = planes[contenders]
-    vertices, corners, across, starts, winners, sound = envelope(planes, box, grain(box))
-    if sound:
-        one_each = np.arange(len(starts))
-        partition = Partition(vertices, corners, across, starts, one_each, one_each, winners)
-    else:
-        partition = assemble(repair(vertices, corners, starts, winners, box))
-    return partition if contenders is None else partition.renumbered(contenders)
+        across, winners = np.append(contenders, FRAME)[across], contenders[winners]
+    return Faces(vertices, corners, starts, winners), across, sound
 
 
 def _contenders(planes: Floats, box: Box) -> Ints | None:

@@ -101,9 +101,10 @@ class Partition(NamedTuple):
         classes = keys[np.repeat(meets, sizes)] & 0xFFFFFFFF
         return self.vertices[keys[starts[:-1][meets]] >> 32], classes, np.append(0, np.cumsum(sizes[meets]))
 
-    def renumbered(self, classes: Ints) -> "Partition":
-        """The same with class k called classes[k], which must keep their order."""
-        return self._replace(across=np.append(classes, FRAME)[self.across], winners=classes[self.winners])
+    def numbered(self) -> "Partition":
+        """The same with the winners called 0, 1, 2, ..."""
+        across = np.where(self.across == FRAME, FRAME, self.winners.searchsorted(self.across))
+        return self._replace(across=across, winners=np.arange(len(self.winners)))
 
 
 def run_starts(keys: Array) -> Ints:

@@ -12,31 +12,31 @@ import numpy as np
 from ..arrays import Floats, Ints
 from .box import FRAME, Box, grain
 from ..jit import inlined, jitable, kernel
+from .faces import Faces
 from .partition import Edges
 from .predicates import Point, point_at, turn
 
 GONE = -2
 
 
-def repair(vertices: Floats, corners: Ints, starts: Ints, owners: Ints, box: Box) -> Edges:
-    """The edges between classes, from closed anticlockwise rings that share whole edges."""
-    fan_sizes = np.diff(starts) - 3
-    face = np.repeat(np.arange(len(owners)), fan_sizes)
-    second = np.arange(len(face)) + 3 * face + 1
-    vertex_at = np.stack([corners[starts[face]], corners[second], corners[second + 1]], axis=1, dtype=np.int32)
-    vertices, owner = vertices.copy(), owners[face].astype(np.int32)
-    return Edges(vertices, *_untangle(owner, vertex_at.ravel(), _twins(vertex_at), vertices, box, grain(box)).T)
+def repair(faces: Faces, box: Box) -> Edges:
+    """The edges between the faces' owners."""
+    face, place = faces.sides()
+    tails, heads = faces.corners[place], faces.corners[place + 1]
+    vertex_at = np.stack([tails, heads, len(faces.vertices) + face], axis=1, dtype=np.int32)  # a fan about the middle
+    vertices = np.vstack([faces.vertices, faces.middles().clip(box[::2], box[1::2])])
 
-
-def _twins(vertex_at: Ints) -> Ints:
-    """For each slot, the same edge's slot in the next triangle."""
-    tails, heads = vertex_at.ravel(), np.roll(vertex_at, -1, axis=1).ravel()
+    twin = np.full(vertex_at.shape, FRAME, np.int32)
     keys = (np.minimum(tails, heads).astype(np.int64) << 32) | np.maximum(tails, heads)
     order = np.argsort(keys)
     paired = np.flatnonzero(np.diff(keys[order]) == 0)
-    twin = np.full(len(keys), FRAME, np.int32)
-    twin[order[paired]], twin[order[paired + 1]] = order[paired + 1], order[paired]
-    return twin
+    twin[order[paired], 0], twin[order[paired + 1], 0] = 3 * order[paired + 1], 3 * order[paired]
+    following, firsts = np.arange(1, len(face) + 1), faces.starts - np.arange(len(faces.starts))
+    following[firsts[1:] - 1] = firsts[:-1]
+    twin[:, 1], twin[following, 2] = 3 * following + 2, 3 * np.arange(len(face)) + 1
+
+    owner = faces.owners[face].astype(np.int32)
+    return Edges(vertices, *_untangle(owner, vertex_at.ravel(), twin.ravel(), vertices, box, grain(box)).T)
 
 
 @inlined

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints
 from ..classes import Classes
 from ..errors import NotExactError
-from ..forms import Form, Planes
+from ..forms import Form, Planes, Stage
 from ..window import Window
 from .outputs import Labels, Scores
 
@@ -34,10 +34,6 @@ class Classifier(ABC):
     width = 64  # how many values the model holds for each input, roughly
 
     @abstractmethod
-    def form(self) -> Form:
-        """The model on the window's plane, from its parameters. Raises NotExactError."""
-
-    @abstractmethod
     def outputs(self, inputs: Any) -> Array:
         """The model's own answers, one row an input."""
 
@@ -52,11 +48,26 @@ class Classifier(ABC):
 
     def planes(self) -> Floats:
         """The form of a linear model. Raises NotExactError for all others."""
-        return self.form().rows
+        raise self.opaque()
+
+    def form(self) -> Form:
+        """The model on the window's plane, from its parameters. Raises NotExactError."""
+        return Planes(self.planes())
 
     def affine(self) -> Affine:
-        self.planes()
-        raise NotExactError("The model is not linear.")
+        """A linear model in its whole input space. Raises NotExactError for all others."""
+        raise self.opaque()
+
+    def opaque(self) -> NotExactError:
+        return NotExactError("The model does not show its parameters.")
+
+    def confirm(self, points: Floats, winners: Ints) -> None:
+        """Raise NotExactError unless the model gives these winners, at points away from the boundaries."""
+        if (self.winners_at(points) != winners).any():
+            raise self.mismatch()
+
+    def mismatch(self) -> NotExactError:
+        return NotExactError("The model's own answers do not follow from the parameters and operations that it shows.")
 
     def evaluating(self) -> AbstractContextManager[None]:
         """Wraps many calls, so that a model is put into evaluation mode once."""
@@ -110,6 +121,16 @@ def spread_points(window: Window, count: int) -> Floats:
     return low + shares * (high - low)
 
 
-def cut_planes(rows: Floats, reading: Scores) -> Planes:
-    """Put the constant score of the first class before a single column."""
-    return Planes(rows if reading.cut is None else np.vstack([[0, 0, reading.cut, 0], rows]))
+def cut_planes(rows: Floats, cut: float | None) -> Floats:
+    """Put the first class's constant score before a single column."""
+    return rows if cut is None else np.vstack([[0, 0, cut, 0], rows])
+
+
+def cut_stages(stages: list[Stage], cut: float | None) -> list[Stage]:
+    """The same for a network."""
+
+    def last(activations: Floats, carried: Floats, is_point: Bools) -> tuple[Floats, Floats]:
+        column, carried = stages[-1](activations, carried, is_point)
+        return np.c_[np.where(is_point, cut or 0.0, 0), column], carried
+
+    return stages if cut is None else [*stages[:-1], last]

@@ -15,6 +15,7 @@ from .classifier import Affine, cut_planes, spread_points
 from .function import Function
 from .head import product
 from .outputs import Labels, Scores, refuse_threshold
+from .piecewise import PIECEWISE
 from .rules import SOFTMAX, Centres, Linear, linear_rule, transformed, unwrap
 from .steps import pull_through, type_name
 
@@ -60,17 +61,20 @@ class Estimator(Function):
         return super().scores(inputs)
 
     def form(self) -> Form:
-        return Planes(self.planes())
+        rule = PIECEWISE.get(type_name(self.final))
+        return (rule and rule(self)) or Planes(self.planes())
 
     def planes(self) -> Floats:
         rule = linear_rule(self.final)
         rows = self.centre_planes(rule) if isinstance(rule, Centres) else self.restrict(rule)
-        if isinstance(self.reading, Scores) and len(rows) == 1:
-            rows = cut_planes(rows, self.reading).rows
-        elif len(rows) == 1 and len(self.classes) == 2:
-            rows = np.vstack([np.zeros(4), rows])
+        rows = cut_planes(rows, self.cut if len(rows) == 1 < len(self.classes) else None)
         self._confirm_planes(rows)
         return rows
+
+    @property
+    def cut(self) -> float:
+        """Above which a single score gives the second class."""
+        return (self.reading.cut if isinstance(self.reading, Scores) else None) or 0.0
 
     def _confirm_planes(self, rows: Floats) -> None:
         points = spread_points(self.window, int(np.clip(CHECKED_SCORES // len(rows), 4, CHECKED_POINTS)))
@@ -91,9 +95,6 @@ class Estimator(Function):
         if hasattr(self.final, "cluster_centers_") or hasattr(self.final, "centroids_"):  # these expand |z - centre|²
             sizes = sizes + (self._features_at(points) ** 2).sum(axis=1) if len(points) else sizes
         return sizes * (1e-5 if self.dtype == np.float32 else 1e-10)
-
-    def mismatch(self) -> NotExactError:
-        return NotExactError(f"The predictions of {type(self.final).__name__} do not follow from its parameters.")
 
     def _features_at(self, points: Floats) -> Floats:
         return as_floats(numbers_of(transformed(self.steps, self.inputs(points))), "A step's output")
@@ -137,8 +138,7 @@ class Estimator(Function):
             rule = Linear(2 * offsets / rule.unit, rule.bonus - (offsets**2).sum(axis=1))
         weight, bias = as_floats(rule.weight, "The weights"), rule.bias
         if len(weight) < len(self.classes):
-            cut = self.reading.cut if isinstance(self.reading, Scores) else None
-            weight, bias = np.vstack([np.zeros_like(weight), weight]), np.append(cut or 0.0, bias)
+            weight, bias = np.vstack([np.zeros_like(weight), weight]), np.append(self.cut, bias)
 
         def scores(X: Any) -> Floats:
             features = numbers_of(transformed(self.steps, with_floats_as(self.accept(X), np.dtype(float))))

@@ -6,7 +6,6 @@ from typing import Any
 from ..arrays import Array, Floats, as_array
 from ..classes import Label, as_labels
 from ..errors import NotExactError
-from ..forms import Form
 from ..tables import Columns, frame_library, select
 from ..window import Window
 from .classifier import Classifier, spread_points
@@ -66,13 +65,13 @@ class Function(Classifier):
         tags = self.owner.__sklearn_tags__() if hasattr(self.owner, "get_metadata_routing") else None
         return getattr(tags, "estimator_type", None) or getattr(self.owner, "_estimator_type", None)
 
-    def form(self) -> Form:
+    def opaque(self) -> NotExactError:
         name = (
             type(self.owner).__name__
             if self.predicts
             else f"The function {getattr(self.function, '__name__', self.function)}"
         )
-        raise NotExactError(f"{name} does not show its parameters in a known form.")
+        return NotExactError(f"{name} does not show its parameters in a known form.")
 
     def inputs(self, points: Floats) -> Any:
         numbers = self.window.numbers_at(points)

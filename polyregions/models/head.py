@@ -6,7 +6,6 @@ import numpy as np
 
 from ..arrays import Floats, as_floats, as_numbers, is_instance, is_sparse, require_finite
 from ..classes import Label
-from ..forms import Planes
 from ..window import Window
 from .classifier import Affine, Classifier, cut_planes
 from .outputs import Scores
@@ -51,7 +50,7 @@ class Head(Classifier):
         self.window = window.for_model(features)
         self.window.require_numeric()
 
-    def form(self) -> Planes:
+    def planes(self) -> Floats:
         rows = np.zeros((self.width, 4))
         if self.window.is_slice:
             rows[:, :3] = product(self.weight, self.window.spanning_rows().T)
@@ -62,7 +61,7 @@ class Head(Classifier):
             require_finite(as_floats(self.weight, "weight"), "weight")
             raise ValueError("The scores overflow float64 on this window's plane. Scale the weights down.")
         rows[:, 2] += self.bias
-        return cut_planes(rows, self.reading)
+        return cut_planes(rows, self.reading.cut)
 
     def affine(self) -> Affine:
         weight = as_floats(self.weight, "weight")

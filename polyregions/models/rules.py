@@ -104,6 +104,15 @@ def _mixture(estimator: Any) -> Linear:
     return Linear(weight, np.log(estimator.weights_) - (weight * (means + middle)).sum(axis=1) / 2)
 
 
+def _perceptron(estimator: Any) -> Linear:
+    if (estimator.activation != "identity" and len(estimator.coefs_) > 1) or estimator.out_activation_ == "exp":
+        raise NotExactError(f"{type(estimator).__name__} with the activation {estimator.activation!r} is not linear.")
+    weight, bias = as_floats(estimator.coefs_[-1].T, "coefs_"), estimator.intercepts_[-1]
+    for earlier, offset in zip(estimator.coefs_[-2::-1], estimator.intercepts_[-2::-1]):
+        weight, bias = weight @ earlier.T, bias + weight @ offset
+    return Linear(weight, bias)
+
+
 def stacked(estimators: list[Any]) -> Linear:
     """One row for each binary estimator: its decision_function, through any affine steps of its own."""
     weights, biases = [], []
@@ -153,6 +162,7 @@ RULES: dict[str | None, Callable[[Any], Linear | Centres]] = by_type({
     "NearestCentroid": _nearest_centroid,
     "KMeans MiniBatchKMeans MeanShift AffinityPropagation": lambda estimator: Centres(estimator.cluster_centers_),
     "GaussianMixture": _mixture,
+    "MLPClassifier MLPRegressor": _perceptron,
     "OneVsRestClassifier": lambda estimator: stacked(estimator.estimators_),
     "FixedThresholdClassifier TunedThresholdClassifierCV": _thresholded,
 })  # fmt: skip

@@ -12,16 +12,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...arrays import Array, Floats, as_array, require_finite
+from ...arrays import Array, Floats, Ints, as_array, require_finite
 from ...classes import Label
 from ...errors import NotExactError
-from ...forms import Form
+from ...forms import Form, Network, Planes
 from ...window import Window
-from ..classifier import Affine, Classifier, cut_planes, spread_points
+from ..classifier import Affine, Classifier, cut_planes, cut_stages, spread_points
 from ..head import affine_scores, require_usable_bias
 from ..outputs import Labels, Scores, checked_cut, nan_error, one_row_each, read_opaque
 from .ending import Ending
 from .recorder import Recorder
+from .stages import stages_of
 from .tape import Tape
 
 PROBES = 8
@@ -43,6 +44,7 @@ class Module(Classifier):
         self.window.require_numeric()
 
         self.squash: str | None = None
+        self._size = 0.0
         self.has_state, self.is_evaluating = True, False
         self.probes = spread_points(self.window, PROBES)
         self.probe_outputs, ending = self._watch(self.inputs(self.probes))
@@ -165,7 +167,7 @@ class Module(Classifier):
         )
         is_reduced = self.dtype == torch.float32 and any(each.fp32_precision in ("tf32", "bf16") for each in settings)
         epsilon = max(epsilon, torch.finfo(self.dtype).eps, 2.0**-7 * is_reduced)
-        size = max(size, np.abs(expected, where=np.abs(expected * 1.0) < 1e29, out=np.zeros(expected.shape)).max())
+        size = max(size, _largest_unmasked(expected))
         return np.allclose(
             found, expected, rtol=8 * epsilon, atol=size * max(8 * epsilon, min(1e3 * epsilon, 1e-4), 1e-10)
         )
@@ -193,28 +195,53 @@ class Module(Classifier):
         recorder.tape.output = node
         return recorder.tape, recorder.epsilon
 
-    def _confirm(self, found: Floats, size: float) -> None:
+    def _confirm_scores(self, found: Floats, size: float) -> None:
         expected = as_array(self.probe_outputs)
         if found.shape != expected.shape or not self._agrees(found, expected, size, self._recording[1]):
-            raise NotExactError("The module's outputs do not follow from the operations that it was seen to run.")
+            raise self.mismatch()
+
+    def confirm(self, points: Floats, winners: Ints) -> None:
+        count = min(len(points), max(self.batch_size(), PROBES))
+        points, winners = points[:: len(points) // count], winners[:: len(points) // count]
+        scores = self.scores(self.inputs(points))
+        if not self._agrees(
+            scores[np.arange(len(points)), winners], scores.max(axis=1), self._size, self._recording[1]
+        ):
+            raise self.mismatch()
 
     def form(self) -> Form:
+        tape = self._recording[0]
+        if not tape.kinks():
+            return Planes(self.planes())
+        # The scores at the zero input show how large the terms are that may have cancelled.
+        inputs = np.vstack([self.inputs(self.probes).reshape(PROBES, -1), np.zeros(self.window.origin.size)])
+        scores = tape.replay(inputs, True)
+        self._size = _largest_unmasked(scores)
+        self._confirm_scores(scores[:-1], self._size)
+        return Network(cut_stages(stages_of(tape, self.window.spanning_rows()), self._scored().cut), self.width)
+
+    def planes(self) -> Floats:
         tape, reading = self._recording[0], self._scored()
-        rows = np.zeros((self.probe_outputs.shape[1], 4))
+        if kinks := tape.kinks():
+            raise NotExactError(f"{tape.nodes[kinks[0]].culprit} is not affine, so the model is not linear.")
         coefficients = tape.replay(self.window.spanning_rows(), [False, False, True]).T
-        if len(coefficients) == len(rows):
-            rows[:, :3] = coefficients
+        rows = np.c_[coefficients, np.zeros(len(coefficients))]
         require_finite(rows[:, :2], "The module's weights")
         require_usable_bias(rows[:, 2], reading)
         terms = abs(rows[:, :2]) @ abs(self.probes).max(axis=0)
-        self._confirm(self.probes @ rows[:, :2].T + rows[:, 2], terms.max())
-        return cut_planes(rows, reading)
+        self._confirm_scores(self.probes @ rows[:, :2].T + rows[:, 2], terms.max())
+        return cut_planes(rows, reading.cut)
 
     def affine(self) -> Affine:
         self.planes()
         tape = self._recording[0]
         bias = tape.replay(np.zeros((1, self.window.origin.size)), True)[0]
         return affine_scores(tape.jacobian(len(bias), self.batch_size()), bias, self)
+
+
+def _largest_unmasked(scores: Array) -> float:
+    sizes = abs(scores.astype(float))
+    return sizes.max(where=sizes < 1e29, initial=0)
 
 
 def is_plain_linear(module: torch.nn.Module) -> bool:

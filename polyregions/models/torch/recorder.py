@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ...errors import NotExactError
+from .kinks import KINKS
 from .operations import AFFINE, CASTS, INSPECTIONS, Call, Traced, UnsupportedError, map_leaves, name_of
 from .tape import Tape
 
-RULES = AFFINE
+RULES = AFFINE | KINKS
 
 
 class Known(NamedTuple):

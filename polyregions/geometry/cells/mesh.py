@@ -1,0 +1,229 @@
+"""One mesh of convex cells, and the one way to cut it.
+
+A cut that ends on an edge splits it for both cells beside it, so there are never T-junctions. When the neighbour's
+turn comes, it finds the vertex on its line and uses it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...errors import NotExactError
+from ...jit import inlined, jitable, kernel
+from ..box import FRAME, Box, grain
+from ..faces import Faces
+from ..predicates import Point
+
+# a·(x - x0) + b·(y - y0) + c about an origin (x0, y0), and the size below which its values count as zero
+Function = tuple[float, float, float, float]
+Arrays = tuple[Floats, Ints, Ints, Ints]  # vertices, edges, cells, counts
+
+TAIL, NEXT, TWIN, IS_SEAM = range(4)  # the columns of edges; a seam only divides the work
+EDGE, OWNER = range(2)  # the columns of cells
+VERTICES, EDGES, CELLS, OVERFLOWED = range(4)  # the counts
+NO_CELL = -1
+FIRST_CAPACITY = 2**21
+
+
+class MeshFullError(Exception):
+    pass
+
+
+class Mesh:
+    def __init__(self, box: Box, capacity: int, max_cells: int) -> None:
+        self.box, self.grain, self.max_cells = box, grain(box), max_cells
+        # Memory that is never touched is never taken.
+        vertices, edges = np.empty((2 * capacity + 4, 2)), np.empty((6 * capacity + 4, 4), np.int32)
+        self.cells, self.counts = np.empty((capacity, 2), np.int32), np.array([4, 4, 1, 0])
+        vertices[:4] = [box[0], box[2]], [box[1], box[2]], [box[1], box[3]], [box[0], box[3]]
+        edges[:4] = [[corner, (corner + 1) % 4, FRAME, 0] for corner in range(4)]
+        self.cells[0] = 0
+        self.arrays: Arrays = vertices, edges, self.cells, self.counts
+
+    def __len__(self) -> int:
+        return int(self.counts[CELLS])
+
+    def check(self) -> None:
+        """To be called after a kernel has cut."""
+        if self.counts[OVERFLOWED]:
+            raise MeshFullError
+
+    def too_many(self, how_many: str) -> NotExactError:
+        return NotExactError(
+            f"The model has {how_many} cells in this window, and max_cells is {self.max_cells:,}. "
+            "Raise max_cells, or narrow the window."
+        )
+
+    def tolerance(self, a: Floats, b: Floats) -> Floats:
+        return abs(a) * (self.grain[0] / 4) + abs(b) * (self.grain[1] / 4)
+
+    def split(self, cell: int, function: Function, is_seam: bool = False) -> tuple[int, int]:
+        """The parts of a cell where the function is negative and positive; either may be NO_CELL."""
+        parts = _split(self.arrays, cell, function, is_seam)
+        self.check()
+        return parts
+
+    def corners(self, cell: int) -> Floats:
+        return _corners(self.arrays, cell)
+
+    def faces(self) -> Faces:
+        cells, vertices, edges = self.cells[: len(self)], *self.arrays[:2]
+        return Faces(vertices[: self.counts[VERTICES]], *_rings(cells, edges[: self.counts[EDGES]]), cells[:, OWNER])
+
+    def number_cells(self) -> None:
+        """Give the pieces that only seams divide one owner, counting from 0."""
+        _number_cells(self.cells[: len(self)], self.arrays[1][: self.counts[EDGES]])
+
+
+def cut_up(box: Box, max_cells: int, cut: Callable[[Mesh], None]) -> Mesh:
+    capacity = FIRST_CAPACITY
+    while True:
+        mesh = Mesh(box, min(capacity, max_cells), max_cells)
+        try:
+            cut(mesh)
+        except MeshFullError:
+            if capacity >= max_cells:
+                raise mesh.too_many(f"more than {max_cells:,}") from None
+            capacity *= 8
+        else:
+            return mesh
+
+
+@inlined
+def value_at(vertices: Floats, vertex: int, function: Function, origin: Point) -> float:
+    return (
+        function[0] * (vertices[vertex, 0] - origin[0]) + function[1] * (vertices[vertex, 1] - origin[1]) + function[2]
+    )
+
+
+@jitable
+def split_cell(arrays: Arrays, cell: int, function: Function, origin: Point, is_seam: bool) -> tuple[int, int]:
+    """The negative and the positive part. A cell on which the function is zero counts as negative."""
+    vertices, edges, cells, counts = arrays
+    edge = highest = lowest = int(cells[cell, EDGE])
+    most, least = -np.inf, np.inf
+    while True:
+        value = value_at(vertices, edges[edge, TAIL], function, origin)
+        if value > most:
+            most, highest = value, edge
+        if value < least:
+            least, lowest = value, edge
+        edge = int(edges[edge, NEXT])
+        if edge == cells[cell, EDGE]:
+            break
+    if not most > function[3]:
+        return cell, NO_CELL
+    if least >= -function[3]:
+        return NO_CELL, cell
+    if counts[CELLS] == len(cells):
+        counts[OVERFLOWED] = 1
+        return NO_CELL, NO_CELL
+
+    falling = _edge_to_zero(vertices, edges, counts, highest, 1.0, function, origin)
+    rising = _edge_to_zero(vertices, edges, counts, lowest, -1.0, function, origin)
+    after_falling, after_rising = edges[falling, NEXT], edges[rising, NEXT]
+    chord, positive = counts[EDGES], counts[CELLS]
+    _set_edge(edges, chord, edges[after_falling, TAIL], after_rising, chord + 1, is_seam)
+    _set_edge(edges, chord + 1, edges[after_rising, TAIL], after_falling, chord, is_seam)
+    edges[falling, NEXT], edges[rising, NEXT] = chord, chord + 1
+    cells[positive, EDGE], cells[cell, EDGE] = chord, chord + 1
+    counts[EDGES] += 2
+    counts[CELLS] += 1
+    return cell, int(positive)
+
+
+@inlined
+def _set_edge(edges: Ints, edge: int, tail: int, following: int, twin: int, is_seam: int) -> None:
+    edges[edge, TAIL], edges[edge, NEXT], edges[edge, TWIN], edges[edge, IS_SEAM] = tail, following, twin, is_seam
+
+
+@jitable
+def _edge_to_zero(
+    vertices: Floats, edges: Ints, counts: Ints, edge: int, sign: float, function: Function, origin: Point
+) -> int:
+    """Walk on from an extreme vertex, and return the edge that ends where the function is zero, splitting one if need be."""
+    before = sign * value_at(vertices, edges[edge, TAIL], function, origin)
+    while True:
+        following = int(edges[edge, NEXT])
+        after = sign * value_at(vertices, edges[following, TAIL], function, origin)
+        if after <= function[3]:
+            break
+        edge, before = following, after
+    if after >= -function[3]:
+        return edge
+
+    tail, head, vertex = edges[edge, TAIL], edges[following, TAIL], counts[VERTICES]
+    for axis in range(2):
+        start, end = vertices[tail, axis], vertices[head, axis]
+        place = start + before / (before - after) * (end - start)
+        if function[1 - axis] == 0:  # keep an axis-parallel line exactly so
+            place = origin[axis] - function[2] / function[axis]
+        vertices[vertex, axis] = min(max(place, min(start, end)), max(start, end))
+    twin, added = edges[edge, TWIN], counts[EDGES]
+    _set_edge(edges, added, vertex, following, twin, edges[edge, IS_SEAM])
+    edges[edge, NEXT] = added
+    if twin != FRAME:
+        _set_edge(edges, added + 1, vertex, edges[twin, NEXT], edge, edges[edge, IS_SEAM])
+        edges[twin, NEXT], edges[twin, TWIN], edges[edge, TWIN] = added + 1, added, added + 1
+    counts[VERTICES] += 1
+    counts[EDGES] += 1 + (twin != FRAME)
+    return edge
+
+
+@jitable
+def load_corners(arrays: Arrays, cell: int, origin: Point, corners: Floats) -> int:
+    """Write a cell's corners, less the origin, as far as there is room. Returns how many it has."""
+    vertices, edges, cells, _ = arrays
+    edge, count = int(cells[cell, EDGE]), 0
+    while count == 0 or edge != cells[cell, EDGE]:
+        if count < len(corners):
+            corners[count, 0] = vertices[edges[edge, TAIL], 0] - origin[0]
+            corners[count, 1] = vertices[edges[edge, TAIL], 1] - origin[1]
+        edge, count = int(edges[edge, NEXT]), count + 1
+    return count
+
+
+@kernel(seconds_per_row=0)
+def _split(arrays: Arrays, cell: int, function: Function, is_seam: bool) -> tuple[int, int]:
+    return split_cell(arrays, cell, function, (0.0, 0.0), is_seam)
+
+
+@kernel(seconds_per_row=0)
+def _corners(arrays: Arrays, cell: int) -> Floats:
+    corners = np.empty((load_corners(arrays, cell, (0.0, 0.0), np.empty((0, 2))), 2))
+    load_corners(arrays, cell, (0.0, 0.0), corners)
+    return corners
+
+
+@kernel(seconds_per_row=5e-6)
+def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
+    corners, starts = np.empty(len(edges) + len(cells), np.int32), np.zeros(len(cells) + 1, np.int64)
+    size = 0
+    for cell in range(len(cells)):
+        edge = cells[cell, EDGE]
+        while size == starts[cell] or edge != cells[cell, EDGE]:
+            corners[size], edge = edges[edge, TAIL], edges[edge, NEXT]
+            size += 1
+        corners[size] = edges[edge, TAIL]
+        size += 1
+        starts[cell + 1] = size
+    return corners, starts
+
+
+@kernel(seconds_per_row=1e-5)
+def _number_cells(cells: Ints, edges: Ints) -> None:
+    number_at = np.full(len(edges), -1, np.int32)
+    numbers = 0
+    for cell in range(len(cells)):
+        pending = [cells[cell, EDGE]]
+        is_new = number_at[pending[0]] < 0
+        while pending:
+            edge = pending.pop()
+            while number_at[edge] < 0:
+                number_at[edge] = numbers
+                if edges[edge, IS_SEAM]:
+                    pending.append(edges[edge, TWIN])
+                edge = edges[edge, NEXT]
+        cells[cell, OWNER] = number_at[cells[cell, EDGE]]
+        numbers += is_new

@@ -1,0 +1,152 @@
+"""Cutting one cell by a small network's units and then by its scores, depth first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...jit import inlined, jitable, kernel
+from ..predicates import Point
+from .mesh import NO_CELL, OWNER, Arrays, Function, Mesh, load_corners, split_cell
+
+
+class SmallNetwork(NamedTuple):
+    """Columns are units in layer order, and then scores. Each is a weighted sum of the rows' values.
+
+    The rows are x - origin[0], y - origin[1], 1, and then the ReLU of each unit.
+    """
+
+    weights: Floats
+    layer_ends: list[int]
+    classes: Ints  # of the score columns
+    origin: Point
+    noise: Floats  # how far rounding may have moved each column
+
+    @property
+    def units(self) -> int:
+        return len(self.weights) - 3
+
+
+def cut_pieces(mesh: Mesh, cell: int, network: SmallNetwork) -> None:
+    """Cut until every piece is affine and has one winner, who then owns it."""
+    ends = np.array(network.layer_ends, np.int64)
+    layer_end = np.repeat(ends, np.diff(ends, prepend=0))
+    slack = (mesh.grain[0] / 4, mesh.grain[1] / 4)
+    weights, classes = np.ascontiguousarray(network.weights), network.classes.astype(np.int64)
+    _cut_pieces(weights, layer_end, classes, network.origin, network.noise, slack, mesh.arrays, cell)
+    mesh.check()
+
+
+@inlined
+def _function(a: float, b: float, c: float, noise: float, slack: Point) -> Function:
+    return a, b, c, noise + abs(a) * slack[0] + abs(b) * slack[1]
+
+
+@inlined
+def _extremes(function: Function, corners: Floats, count: int) -> tuple[float, float]:
+    least, most = np.inf, -np.inf
+    for corner in range(count):
+        value = function[0] * corners[corner, 0] + function[1] * corners[corner, 1] + function[2]
+        least, most = min(least, value), max(most, value)
+    return least, most
+
+
+@kernel(seconds_per_row=4e-3)
+def _cut_pieces(
+    weights: Floats,
+    layer_end: Ints,
+    classes: Ints,
+    origin: Point,
+    noise: Floats,
+    slack: Point,
+    arrays: Arrays,
+    root: int,
+) -> None:
+    """Each piece holds the affine map of all later columns. An active unit adds to it by rank one."""
+    units, columns = len(layer_end), weights.shape[1]
+    maps = np.empty((units + 1, 3, columns))  # a stack, because a piece waits only while its sibling is cut further
+    maps[0] = weights[:3]
+    waiting = np.empty((units + 1, 2), np.int64)  # the cell, and its next unit
+    waiting[0, 0], waiting[0, 1] = root, 0
+    corners = np.empty((64, 2))
+    top = 0
+    while top >= 0:
+        cell, unit, count = waiting[top, 0], waiting[top, 1], 0
+        while cell != NO_CELL:
+            if count == 0:
+                count = load_corners(arrays, cell, origin, corners)
+                if count > len(corners):
+                    corners, count = np.empty((2 * count, 2)), 0
+                    continue
+            if unit == units:
+                break
+            function = _function(maps[top, 0, unit], maps[top, 1, unit], maps[top, 2, unit], noise[unit], slack)
+            least, most = _extremes(function, corners, count)
+            if most > function[3]:
+                if least < -function[3]:
+                    waiting[top, 0], cell = split_cell(arrays, cell, function, origin, False)
+                    waiting[top, 1], count = unit + 1, 0
+                    for row in range(3):
+                        for column in range(np.uint64(unit + 1), np.uint64(columns)):
+                            maps[top + 1, row, column] = maps[top, row, column]
+                    top += 1
+                for row in range(3):
+                    factor = function[row]
+                    for column in range(np.uint64(layer_end[unit]), np.uint64(columns)):
+                        maps[top, row, column] += factor * weights[3 + unit, column]
+            unit += 1
+        if cell != NO_CELL:
+            winner, rival = _contest(maps[top], units, noise, slack, corners, count)
+            arrays[2][cell, OWNER] = classes[winner - units]
+            if rival != NO_CELL:
+                _cut_by_scores(maps[top], units, classes, origin, noise, slack, arrays, cell)
+        top -= 1
+
+
+@inlined
+def _lead(scores: Floats, column: int, other: int, noise: Floats, slack: Point) -> Function:
+    a, b, c = (
+        scores[0, column] - scores[0, other],
+        scores[1, column] - scores[1, other],
+        scores[2, column] - scores[2, other],
+    )
+    return _function(a, b, c, noise[column] + noise[other], slack)
+
+
+@inlined
+def _contest(scores: Floats, first: int, noise: Floats, slack: Point, corners: Floats, count: int) -> tuple[int, int]:
+    """The column that wins in the middle, and the one that beats it most elsewhere, if any does."""
+    x = y = 0.0
+    for corner in range(count):
+        x, y = x + corners[corner, 0] / count, y + corners[corner, 1] / count
+    champion, best = first, -np.inf
+    for column in range(first, scores.shape[1]):
+        value = scores[0, column] * x + scores[1, column] * y + scores[2, column]
+        if value > best:
+            champion, best = column, value
+    winner, rival, largest = champion, NO_CELL, 0.0
+    for column in range(first, scores.shape[1]):
+        lead = _lead(scores, column, champion, noise, slack)
+        least, most = _extremes(lead, corners, count)
+        if least >= -lead[3]:  # level all over the cell, so the first class has it
+            winner = min(winner, column)
+        elif most > max(lead[3], largest):
+            rival, largest = column, most
+    return (winner if rival == NO_CELL else champion), rival
+
+
+@jitable
+def _cut_by_scores(
+    scores: Floats, first: int, classes: Ints, origin: Point, noise: Floats, slack: Point, arrays: Arrays, root: int
+) -> None:
+    pending = [root]
+    while pending:
+        cell = pending.pop()
+        corners = np.empty((load_corners(arrays, cell, origin, np.empty((0, 2))), 2))
+        winner, rival = _contest(scores, first, noise, slack, corners, load_corners(arrays, cell, origin, corners))
+        arrays[2][cell, OWNER] = classes[winner - first]
+        if rival != NO_CELL:
+            negative, positive = split_cell(arrays, cell, _lead(scores, rival, winner, noise, slack), origin, False)
+            if negative != NO_CELL and positive != NO_CELL:
+                pending.append(negative)
+                pending.append(positive)

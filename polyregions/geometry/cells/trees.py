@@ -1,0 +1,28 @@
+"""A decision tree's cells."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...forms import Tree
+from ...jit import kernel
+from .mesh import NO_CELL, OWNER, Arrays, Mesh, split_cell
+
+
+def cut_tree(mesh: Mesh, tree: Tree) -> None:
+    functions = np.c_[tree.rows[:, :3], mesh.tolerance(tree.rows[:, 0], tree.rows[:, 1])]
+    _descend(functions, tree.children.astype(np.int64), tree.owners.astype(np.int64), mesh.arrays)
+    mesh.check()
+
+
+@kernel(seconds_per_row=3e-5)
+def _descend(functions: Floats, children: Ints, owners: Ints, arrays: Arrays) -> None:
+    pending = [(0, 0)]
+    while pending:
+        cell, node = pending.pop()
+        if children[node, 0] < 0:
+            arrays[2][cell, OWNER] = owners[node]
+            continue
+        function = functions[node, 0], functions[node, 1], functions[node, 2], functions[node, 3]
+        for side, part in enumerate(split_cell(arrays, cell, function, (0.0, 0.0), False)):
+            if part != NO_CELL:
+                pending.append((part, children[node, side]))
