@@ -6,6 +6,7 @@ from .distances import nearest_boundary
 from .errors import NotExactError
 from .grid import Grid, evaluate_grid
 from .lines import Line, cyclic_lines, pairwise_lines
+from .plotting import plot_regions
 from .regions import Regions
 from .shortcut import check_shortcut
 from .voronoi import voronoi_regions
@@ -25,5 +26,6 @@ __all__ = [
     "linear_cells",
     "nearest_boundary",
     "pairwise_lines",
+    "plot_regions",
     "voronoi_regions",
 ]

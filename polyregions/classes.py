@@ -25,8 +25,9 @@ def as_labels(values: Iterable[Label]) -> list[Label]:
 class Classes:
     """Labels in score order. The default 0..N-1 stays a range, so that a million classes cost nothing."""
 
-    def __init__(self, count: int, labels: Iterable[Label] | None = None) -> None:
+    def __init__(self, count: int, labels: Iterable[Label] | None = None, original: "Classes | None" = None) -> None:
         self.labels: Sequence[Label] = range(count)
+        self.original = original  # what the model itself calls the classes, if the user has renamed them
         if labels is None:
             return
         self.labels = tuple(as_labels(labels))

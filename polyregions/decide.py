@@ -83,7 +83,7 @@ def regions_of(
     max_cells: int = MAX_CELLS,
     seeds: Any = None,
 ) -> Regions:
-    window, cells = window.named(classifier.window.names), as_resolution(resolution, MOST_RESOLUTION)
+    window, cells = window.named_like(classifier.window), as_resolution(resolution, MOST_RESOLUTION)
     if exact not in (None, True, False):
         raise ValueError(f"exact must be None, True or False, but got {exact!r}.")
     reason = "exact=False was asked for."
@@ -119,7 +119,7 @@ def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS) -> Regi
         partition = partition.numbered()
     else:
         raise ValueError("Only networks and linear models have linear cells, but this model gives labels by a rule.")
-    return Regions(partition, Classes(len(partition.winners)), window.named(classifier.window.names))
+    return Regions(partition, Classes(len(partition.winners)), window.named_like(classifier.window))
 
 
 def _checked(max_cells: int) -> int:

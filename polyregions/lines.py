@@ -69,8 +69,8 @@ def _solve(factor: float, known: Floats, constant: float, divisor: float) -> Any
 class PairwiseLines(Mapping[Pair, Line]):
     """The line of every pair, computed when it is looked up. The reversed pair gives the negated line."""
 
-    def __init__(self, planes: Floats, classes: Classes, names: tuple[str, ...] | None) -> None:
-        self.planes, self.classes, self.names = planes, classes, names
+    def __init__(self, planes: Floats, classes: Classes, window: Window) -> None:
+        self.planes, self.classes, self.window = planes, classes, window
 
     def coefficients(self, first: Ints, second: Ints) -> Floats:
         """Rows (a, b, c) of the second classes' scores less the first's."""
@@ -85,14 +85,14 @@ class PairwiseLines(Mapping[Pair, Line]):
     def select(self, first: Ints, second: Ints) -> dict[Pair, Line]:
         pairs = zip(self.classes.take(first).tolist(), self.classes.take(second).tolist())
         rows = self.coefficients(first, second).tolist()
-        return {pair: Line(a, b, c, self.names or Line.names) for pair, (a, b, c) in zip(pairs, rows)}
+        return {pair: Line(a, b, c, self.window.names or Line.names) for pair, (a, b, c) in zip(pairs, rows)}
 
     def __getitem__(self, pair: Pair) -> Line:
         first, second = self.classes.pair(pair)
         if first == second:
             raise KeyError(f"{pair!r} is not a pair of two different classes")
         a, b, c = self.coefficients(np.array([first]), np.array([second]))[0].tolist()
-        return Line(a, b, c, self.names or Line.names)
+        return Line(a, b, c, self.window.names or Line.names)
 
     def __iter__(self) -> Iterator[Pair]:
         return combinations(self.classes.labels, 2)
@@ -123,7 +123,7 @@ def pairwise_lines(
     """
     window = Window((0, 1), (0, 1)) if window is None else as_window(window)
     classifier = read_model(model, window, labels, threshold)
-    return PairwiseLines(classifier.planes(), classifier.classes, classifier.window.names)
+    return PairwiseLines(classifier.planes(), classifier.classes, window.named_like(classifier.window))
 
 
 def cyclic_lines(

@@ -15,12 +15,14 @@ from .geometry.partition import Partition
 from .geometry.search import EdgeTree, edge_tree, locate, nearest
 from .junctions import Junctions
 from .pairs import GeometryByPair
+from .plot import Layer
 from .window import Window
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NO_REGION = shapely.Polygon()
+MOST_SHOWN_UNASKED = 100_000
 
 
 class Regions(Mapping[Label, Any]):
@@ -91,11 +93,51 @@ class Regions(Mapping[Label, Any]):
         distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), *self._edge_tree)
         return NearestBoundary(distances * size, feet, labels_beyond(self._classes, beyond))
 
-    def plot(self, X: Any = None, y: Any = None, **options: Any) -> "Axes":
-        """Draw the regions."""
-        from .plot.regions import draw_regions
+    def plot(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        ax: "Axes | None" = None,
+        colors: Any = None,
+        names: Any = None,
+        fill: Layer = True,
+        boundaries: Layer = True,
+        points: Layer = True,
+        legend: Layer = True,
+        highlight: Any = None,
+        predicted: Any = None,
+        within: Any = None,
+    ) -> "Axes":
+        """Draw the regions on the given Axes, or the current one, and return it.
 
-        return draw_regions(self, X, y, **options)
+        Parameters
+        ----------
+        X, y : inputs and their labels, optional
+            The inputs are projected onto the window's plane.
+        colors : list in class order, dict by label, or colormap
+        names : list in class order, or dict by label
+            What to show in place of the labels.
+        fill, boundaries, points, legend : bool or dict
+            Switch a layer, or give matplotlib's options for its ``PolyCollection``, ``LineCollection``, ``scatter``
+            or ``legend``. With many classes, names inside the regions stand in for the legend.
+        highlight : mask, indices or inputs, optional
+            The points to ring.
+        predicted : labels, optional
+            The model's answers for X. Points where they differ from y are marked as misclassified.
+        within : distance, or dict from feature to distance, optional
+            Leave out the points that lie farther from the plane.
+        """
+        from .plot.picture import Picture
+        from .plot.samples import read_samples
+
+        samples = read_samples(self.window, self._classes, X, y, highlight, predicted, within)
+        return Picture(self, samples, ax, colors, names).draw(fill, boundaries, points, legend)
+
+    def _repr_png_(self) -> bytes | None:
+        from .plot.picture import as_png
+
+        return as_png(self.plot) if len(self) <= MOST_SHOWN_UNASKED else None
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

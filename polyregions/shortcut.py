@@ -14,7 +14,8 @@ from .geometry.linear import linear_partition
 from .geometry.partition import gather, run_starts
 from .lines import PairwiseLines, cycle, pairwise_lines
 from .pairs import GeometryByPair
-from .regions import Regions
+from .plot import Layer
+from .regions import MOST_SHOWN_UNASKED, Regions
 from .window import as_window
 
 if TYPE_CHECKING:
@@ -56,11 +57,25 @@ class ShortcutReport:
         found, phantoms = _remainders(lines.coefficients(first, second), real[second], regions.window.box)
         self.phantom = GeometryByPair(classes, first[found], second[found], phantoms)
 
-    def plot(self, X: Any = None, y: Any = None, **options: Any) -> "Axes":
-        """Draw the regions with the real, phantom and missed parts told apart. Takes the options of `Regions.plot`."""
+    def plot(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        ax: "Axes | None" = None,
+        colors: Any = None,
+        names: Any = None,
+        legend: Layer = True,
+    ) -> "Axes":
+        """Draw the regions, with the real, phantom and missed parts told apart. Options are as for `Regions.plot`."""
         from .plot.shortcut import draw_report
 
-        return draw_report(self, X, y, **options)
+        return draw_report(self, X, y, ax, colors, names, legend)
+
+    def _repr_png_(self) -> bytes | None:
+        from .plot.picture import as_png
+
+        return as_png(self.plot) if len(self.regions) <= MOST_SHOWN_UNASKED else None
 
     def __repr__(self) -> str:
         found, missed = len(self.real), len(self.missed)
@@ -93,8 +108,7 @@ def check_shortcut(
     """
     window = as_window(window)
     lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
-    window = window.named(lines.names)
-    return ShortcutReport(lines, Regions(linear_partition(lines.planes, window.box), lines.classes, window))
+    return ShortcutReport(lines, Regions(linear_partition(lines.planes, window.box), lines.classes, lines.window))
 
 
 def _remainders(lines: Floats, boundaries: Array, box: Box) -> tuple[Ints, Array]:

@@ -24,7 +24,7 @@ class Slice(NamedTuple):
 
 
 def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] | None) -> tuple[Slice, Floats]:
-    """The slice, and the data's coordinates on it. Missing values change no range and no median, so they are skipped."""
+    """The slice, and the data's coordinates on it. Missing values are skipped."""
     numbers, columns = read_table(X)
     shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
     size = table.shape[1]
@@ -33,7 +33,7 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] |
     elif isinstance(features, str) or len(features) not in (min(size, 2), 2):
         raise ValueError(f"features must be a pair of indices or names, but got {features!r}.")
     else:
-        shown = tuple(_position(feature, shape, columns) for feature in features)
+        shown = tuple(position_of(feature, shape, columns) for feature in features)
     if len(set(shown)) < len(shown):
         raise ValueError(f"features must be two different ones, but got {features!r}.")
 
@@ -43,7 +43,7 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] |
         if columns and feature in columns.held:
             columns = columns.holding(feature, value)
             continue
-        position = _position(feature, shape, columns)
+        position = position_of(feature, shape, columns)
         if position in shown:
             raise ValueError(f"{feature!r} is an axis of the window, so it cannot be held fixed. Take it out of at=.")
         origin[position], settled[position] = as_floats(value, f"at[{feature!r}]").item(), True
@@ -78,7 +78,7 @@ def _known_columns(table: Any, positions: Any, columns: Columns | None) -> Float
     return values
 
 
-def _position(feature: Any, shape: tuple[int, ...], columns: Columns | None) -> int:
+def position_of(feature: Any, shape: tuple[int, ...], columns: Columns | None) -> int:
     """The flat index, among the numeric features, of a name, an index, or a pixel's tuple of indices."""
     count = len(columns.names) if columns else math.prod(shape)
     is_index = isinstance(feature, int | np.integer) and -count <= feature < count

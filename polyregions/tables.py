@@ -23,6 +23,10 @@ class Columns(NamedTuple):
     def numeric(self) -> list[Any]:
         return [name for name in self.names if name not in self.held]
 
+    @property
+    def held_values(self) -> dict[Any, Any]:
+        return {name: series.to_list()[0] for name, series in self.held.items()}
+
     @staticmethod
     def loaded_library() -> str:
         return "polars" if "polars" in sys.modules and "pandas" not in sys.modules else "pandas"

@@ -48,6 +48,7 @@ class Window:
         self.names = None if names is None else tuple(map(str, names))
         self.columns: Columns | None = None
         self.features: tuple[int, ...] | None = None if self.is_slice else (0, 1)
+        self.model_names: tuple[Any, ...] | None = None
         self.units: Floats | None = None
 
     @classmethod
@@ -147,12 +148,23 @@ class Window:
             return (table[:, used] - self.origin.ravel()[used]) @ self._dual[:, used].T
         return table @ self._dual.T - self._dual @ self.origin.ravel()
 
+    def place(self, X: Any) -> Floats:
+        """Where inputs are drawn. On a slice of more features, (n, 2) data is taken to be projected already."""
+        if self.origin.size > 2 and not frame_library(X) and numbers_of(X).shape[1:] == (2,):
+            return as_floats(X, "X")
+        points = self.project(X)
+        return points if self.basis[1].any() else points + np.array([0, np.mean(self.ylim)])
+
     def table(self, X: Any) -> Any:
         """Inputs as rows of the window's numeric features. A frame's columns are matched by name."""
         if self.columns and frame_library(X):
             X = select(X, self.columns.numeric, "the window")
-        elif not self.is_slice and self.names and frame_library(X) and set(self.names) <= set(X.columns):
-            X = X[list(self.names)]
+        elif (
+            frame_library(X)
+            and (names := self.model_names or (not self.is_slice and self.names))
+            and set(names) <= set(X.columns)
+        ):
+            X = X[list(names)]
         elif self.columns and hasattr(X, "iloc") and self.origin.size > 1:  # one row of a pandas frame
             X = X[self.columns.numeric]
         numbers, size = numbers_of(X), self.origin.size
@@ -202,13 +214,21 @@ class Window:
             return window
         if not self.is_slice and self.names:
             return self._reordered([1, 0], None) if self.names == tuple(names[::-1]) else window
-        return window.named((*(str(names[index]) for index in window.features), "")[:2]) if window.features else window
+        window = copy.copy(window)
+        window.model_names = tuple(names)
+        window.names = (*map(window.feature_name, window.features), "")[:2] if window.features else window.names
+        return window
 
-    def named(self, names: tuple[str, ...] | None) -> "Window":
-        if names == self.names:
+    def feature_name(self, index: int) -> str:
+        names = self.columns.numeric if self.columns else self.model_names
+        return str(names[index]) if names else f"x{index}"
+
+    def named_like(self, other: "Window") -> "Window":
+        """This window with the names that `for_model` has given to the other."""
+        if other.model_names is None:
             return self
         window = copy.copy(self)
-        window.names = names
+        window.names, window.model_names = other.names, other.model_names
         return window
 
     def _reordered(self, order: list[int], columns: Columns | None) -> "Window":

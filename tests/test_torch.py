@@ -67,8 +67,9 @@ def test_affine_modules(name):
 def test_images_through_convolutions():
     torch.manual_seed(1)
     module = nn.Sequential(
-        nn.ConstantPad2d(1, 0.7), nn.Conv2d(2, 4, 3, stride=2), trained_norm(nn.BatchNorm2d, 4), nn.ConvTranspose2d(4, 3, 2),
-        nn.ReflectionPad2d(1), nn.AvgPool2d(2), nn.Dropout2d(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(12, 6),
+        nn.ConstantPad2d(1, 0.7), nn.Conv2d(2, 4, 3, stride=2), trained_norm(nn.BatchNorm2d, 4),
+        nn.ConvTranspose2d(4, 3, 2), nn.ReflectionPad2d(1), nn.AvgPool2d(2), nn.Dropout2d(),
+        nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(12, 6),
     )  # fmt: skip
     images = 30 * torch.randn(3, 2, 8, 8)
     regions, predict = pr.decision_regions(module, pr.Window.through(*images), exact=True), predictor(module)

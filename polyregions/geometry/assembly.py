@@ -4,8 +4,8 @@ import numpy as np
 import shapely
 
 from ..arrays import Bools, Floats, Ints
-from .box import FRAME
 from ..jit import jitable, kernel
+from .box import FRAME
 from .partition import Edges, Partition, run_starts
 from .predicates import point_at, turn
 

@@ -16,9 +16,9 @@ Triangle t owns the slots 4t, 4t + 1 and 4t + 2. A slot is a corner, and also th
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..jit import inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .exact import Row
-from ..jit import inlined, jitable, kernel
 from .order import insertion_order
 from .predicates import Point, meeting_point, point_at, rises_above, slope_turn, turn
 

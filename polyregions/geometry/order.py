@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .box import Box
 from ..jit import inlined, jitable
+from .box import Box
 
 ROUND_BITS = 3  # each round has 2**3 times the planes of the one before
 FEW = 12  # this many neighbours may come in any order

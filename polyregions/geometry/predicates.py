@@ -5,8 +5,8 @@ A row (a, b, c, c_low, w) is the constraint a·x + b·y + c + c_low <= w·z: a s
 
 from ..arrays import Floats
 from ..compensated import exact_product, exact_sum
-from .exact import Row, determinant, quotient
 from ..jit import inlined, jitable
+from .exact import Row, determinant, quotient
 
 Point = tuple[float, float]
 

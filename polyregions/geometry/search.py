@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .box import FRAME, clamp
 from ..jit import inlined, jitable, kernel
+from .box import FRAME, clamp
 from .partition import Edges
 from .predicates import Point, turn
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-
 from ..classes import Classes, Label
 from ..models import read_model
+from ..plot import Layer
 from ..window import Window, as_resolution, as_window
 
 if TYPE_CHECKING:
@@ -45,8 +45,30 @@ class Grid:
         """The labels in score order. Winners index into these."""
         return tuple(self._classes.labels)
 
+    def plot(
+        self,
+        *,
+        ax: "Axes | None" = None,
+        colors: Any = None,
+        names: Any = None,
+        label: Label = None,
+        legend: Layer = True,
+    ) -> "Axes":
+        """Draw the grid as an image on the given Axes, or the current one, and return it.
+
+        `colors` styles the classes of a winner grid as in `Regions.plot`, and is the colormap of any other.
+        `label` picks the class whose score or probability is shown, in place of the largest.
+        `legend` switches or styles the legend or the colour bar.
+        """
+        from ..plot.images import draw_grid
+
+        return draw_grid(self, ax, colors, names, label, legend)
+
     def __repr__(self) -> str:
-        return f"<Grid: {self.response} of {len(self._classes):,} classes at {len(self.x)} x {len(self.y)} pixels in {self.window}, on {self.values.device}>"
+        return (
+            f"<Grid: {self.response} of {len(self._classes):,} classes at {len(self.x)} x {len(self.y)} pixels "
+            f"in {self.window}, on {self.values.device}>"
+        )
 
 
 def evaluate_grid(
@@ -86,4 +108,4 @@ def evaluate_grid(
 
     classifier = read_model(model, window, labels, threshold)
     values, x, y, classes = fill_grid(classifier, columns, rows, response, device)
-    return Grid(values, x, y, response, window.named(classifier.window.names), classes)
+    return Grid(values, x, y, response, window.named_like(classifier.window), classes)

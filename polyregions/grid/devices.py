@@ -16,10 +16,10 @@ def checked_device(wanted: Any) -> torch.device:
         raise ValueError(f"device must name a torch device, such as 'cpu' or 'cuda', but got {wanted!r}.") from error
     if device.type == "cpu":
         return torch.device("cpu")
-    backend = getattr(torch, device.type, None)
+    backend: Any = getattr(torch, device.type, None)
     if not (
         hasattr(backend, "is_available") and backend.is_available() and (device.index or 0) < backend.device_count()
-    ):  # type: ignore[union-attr]
+    ):
         raise ValueError(f"The device '{device}' is not available on this machine. Pass device='cpu'.")
     return torch.empty(0, device=device).device  # with its index
 

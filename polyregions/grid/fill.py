@@ -21,11 +21,12 @@ from .sources import Advance, ArraySource, LinearSource, ModuleSource, Source
 @torch.inference_mode(False)
 @torch.no_grad()
 def fill_grid(
-    classifier: Classifier, columns: int, rows: int, response: str, wanted_device: Any
+    classifier: Classifier, columns: int, rows: int, response: str, wanted_device: Any = None, chosen: int = 0
 ) -> tuple[Tensor, Tensor, Tensor, Classes]:
     device = checked_device(classifier.device if wanted_device is None else wanted_device)
     require_within_limit((rows, columns), torch.int8)
     source = _source(classifier, response, device)
+    source.chosen = chosen
     centres = _centres(classifier.window.xlim, columns), _centres(classifier.window.ylim, rows)
     x, y = map(source.place, centres)
     band = max(16, (2**24 if device.type == "cpu" else 2**28) // columns)
@@ -43,7 +44,7 @@ def fill_grid(
 
 
 def _source(classifier: Classifier, response: str, device: torch.device) -> Source:
-    if response in ("confidence", "probabilities"):
+    if response in ("confidence", "probability", "probabilities"):
         follows_planes = classifier.is_softmax
     else:  # an estimator's scores are its own decision_function, where it has one
         has_own_scores = isinstance(classifier, Function) and hasattr(classifier.owner, "decision_function")

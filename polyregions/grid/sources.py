@@ -23,6 +23,7 @@ class Source(ABC):
     """Evaluates batches of pixels, each a block of the columns `x` by the rows `y`."""
 
     dtype = torch.float64  # of real-valued responses
+    chosen = 0  # the class that the response "probability" is about
 
     def __init__(self, classifier: Classifier, device: torch.device) -> None:
         self.classifier, self.device = classifier, device
@@ -39,6 +40,9 @@ class Source(ABC):
 
     def confidence(self, x: Tensor, y: Tensor) -> Tensor:
         return self.probabilities(x, y).gather(1, self.winners(x, y)[:, None])
+
+    def probability(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.probabilities(x, y)[:, self.chosen]
 
     def margin(self, x: Tensor, y: Tensor) -> Tensor:
         scores = self.scores(x, y)
@@ -83,11 +87,15 @@ class LinearSource(Source):
         return band
 
     def fill(self, response: str, x: Tensor, y: Tensor, out: Tensor, advance: Advance) -> None:
-        width = block_width(self.planes, x) if response == "confidence" else 0
-        if width >= LEAST_WIDTH:
-            linear_confidence(self.planes, x, y, self.band_winners(x, y, advance), width, out)
-        else:
+        width = block_width(self.planes, x) if response in ("confidence", "probability") else 0
+        if width < LEAST_WIDTH:
             super().fill(response, x, y, out, advance)
+            return
+        winners = self.band_winners(x, y, advance)
+        linear_confidence(self.planes, x, y, winners, width, out)
+        if response == "probability":
+            a, b, c, _ = (row[self.chosen] - row.take(winners.long()) for row in self.planes)
+            out *= (a * x + b * y[:, None] + c).exp()
 
     def winners(self, x: Tensor, y: Tensor) -> Tensor:
         return linear_winners(self.balanced, x, y, index_type(self.planes.shape[1]))

@@ -11,6 +11,7 @@ from ..arrays import Array, Bools, Floats, Ints
 from ..classes import Classes
 from ..errors import NotExactError
 from ..forms import Form, Planes, Stage
+from ..tables import frame_library, numbers_of, rows_of
 from ..window import Window
 from .outputs import Labels, Scores
 
@@ -112,6 +113,14 @@ class Classifier(ABC):
             winners[start : start + step] = self.winners(self.inputs(batch))
             advance(len(batch))
         return winners
+
+    def predict(self, X: Any) -> Array:
+        """The labels of users' data."""
+        X, step = X if frame_library(X) else numbers_of(X), self.batch_size()
+        batches = [
+            self.winners(self.accept(rows_of(X, slice(start, start + step)))) for start in range(0, X.shape[0], step)
+        ]
+        return self.classes.take(np.concatenate(batches))
 
 
 def spread_points(window: Window, count: int) -> Floats:

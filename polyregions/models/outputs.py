@@ -33,7 +33,7 @@ def checked_classes(count: int, labels: list[Label] | None) -> Classes:
         raise ValueError(
             f"At most {MOST_CLASSES:,} classes are supported, but got {count:,}. Keep only those that matter."
         )
-    return Classes(count, labels)
+    return Classes(count, labels, None if labels is None else Classes(count))
 
 
 def checked_cut(threshold: Any) -> float:
@@ -96,9 +96,9 @@ class Labels:
     def __init__(self, known: Iterable[Label] | None, labels: list[Label] | None) -> None:
         self.is_open = known is None
         self.indices = {label: index for index, label in enumerate([] if known is None else as_labels(known))}
-        self.listed = (
-            None if self.is_open else Classes(len(self.indices), self.indices.keys() if labels is None else labels)
-        )
+        self.listed = None if self.is_open else Classes(len(self.indices), self.indices.keys())
+        if labels is not None:
+            self.listed = Classes(len(self.indices), labels, self.listed)
 
     @property
     def classes(self) -> Classes:

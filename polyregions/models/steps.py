@@ -107,7 +107,8 @@ def _identity(step: Any, weight: Floats) -> Floats:
 
 
 RULES: dict[str | None, Callable[[Any, Floats], Floats]] = by_type({
-    "StandardScaler RobustScaler MaxAbsScaler": lambda step, weight: weight if step.scale_ is None else weight / step.scale_,
+    "StandardScaler RobustScaler MaxAbsScaler":
+        lambda step, weight: weight if step.scale_ is None else weight / step.scale_,
     "MinMaxScaler": lambda step, weight: weight * step.scale_,
     "PCA IncrementalPCA": _principal_components,
     "TruncatedSVD FastICA GaussianRandomProjection SparseRandomProjection":

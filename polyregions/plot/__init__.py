@@ -1,1 +1,5 @@
-"""Pictures. The only part of the library that imports matplotlib."""
+"""Pictures. Only this package's modules import matplotlib."""
+
+from typing import Any
+
+Layer = bool | dict[str, Any]  # off, on, or on with matplotlib's options

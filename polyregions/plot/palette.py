@@ -5,7 +5,10 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.colors import Colormap, ListedColormap, to_rgba, to_rgba_array
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from ..arrays import Floats, Ints
 from ..classes import Classes, Label
@@ -17,6 +20,7 @@ COLOURS = to_rgba_array([
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#443311", "#AA0066", "#88EE77",
     "#7788FF", "#889944", "#00EE99", "#771133", "#003399", "#DD3344", "#44DDDD", "#225500", "#EEAA88", "#227777",
 ])  # fmt: skip
+FILL_ALPHA = 0.4
 MARKERS = "os^DvPX*<>phd"
 MOST_LEGEND_ROWS = 12  # of a model with more classes than colours
 
@@ -33,7 +37,7 @@ class Palette:
         self.slots = np.arange(count) % len(COLOURS)
         self.table = COLOURS
         self.fixed: dict[int, Any] = {}
-        self.repeats = count > len(COLOURS)
+        self.is_crowded = self.repeats = count > len(COLOURS)
         if isinstance(colors, Mapping):
             self.fixed = {index: to_rgba(colour) for index, colour in self._by_index(colors).items()}
         elif colors is not None:
@@ -62,12 +66,14 @@ class Palette:
         return found
 
     def fits_legend(self, shown: Ints) -> bool:
-        return len(shown) <= (MOST_LEGEND_ROWS if len(self.slots) > len(COLOURS) else len(COLOURS))
+        return not self.is_crowded or len(shown) <= MOST_LEGEND_ROWS
 
-    def separate(self, first: Ints, second: Ints) -> None:
-        """Where colours must repeat, move the later class of each clashing pair to a colour that is free."""
+    def separate(self, shown: Ints, first: Ints, second: Ints) -> None:
+        """Where colours must repeat, move the later of two neighbours, or of two legend entries, to a free one."""
         if not self.repeats:
             return
+        if self.fits_legend(shown):
+            first, second = (shown[side] for side in np.triu_indices(len(shown), 1))
         clashing = np.unique(np.maximum(first, second)[self.slots[first] == self.slots[second]])
         one, other = np.append(first, second), np.append(second, first)
         order = np.argsort(one)
@@ -88,6 +94,19 @@ class Palette:
         count = len(self.classes)
         label = self.classes.labels[index] if index < count else self.strangers[index - count]
         return str(self.names.get(index, label))
+
+    def patch_entries(self, shown: Ints, alpha: float) -> list[tuple[Artist, str]]:
+        pairs = zip(shown.tolist(), self.colours(shown))
+        return [(Patch(facecolor=colour, alpha=alpha, linewidth=0), self.name(index)) for index, colour in pairs]
+
+    def marker_entries(self, shown: Ints, marker: Any) -> list[tuple[Artist, str]]:
+        style: dict[str, Any] = {"linestyle": ""} | (
+            {} if marker else {"markeredgecolor": "0.15", "markeredgewidth": 0.4}
+        )
+        return [
+            (Line2D([], [], color=colour, marker=marker or MARKERS[index % len(MARKERS)], **style), self.name(index))
+            for index, colour in zip(shown.tolist(), self.colours(shown))
+        ]
 
 
 def _colour_table(colors: Any, count: int) -> Floats:

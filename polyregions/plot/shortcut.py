@@ -1,15 +1,41 @@
 """The picture of a shortcut report."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import shapely
-from matplotlib.collections import LineCollection
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from . import Layer
+from .picture import INK, MISTAKE_COLOUR, Picture
+from .samples import read_samples
+
+if TYPE_CHECKING:
+    from ..shortcut import ShortcutReport
 
 
-def draw_report(report: Any, X: Any, y: Any, **options: Any) -> Any:
-    ax = report.regions.plot(X, y, boundaries=False, **options)
-    missed = [report.regions.boundaries[pair] for pair in report.missed]
-    for lines, style in ((report.real.values(), "k-"), (report.phantom.values(), "k:"), (missed, "r-")):
-        parts = [shapely.get_coordinates(part) for part in shapely.get_parts(list(lines))]
-        ax.add_collection(LineCollection(parts, colors=style[0], linestyles=style[1]))
-    return ax
+def draw_report(
+    report: "ShortcutReport", X: Any, y: Any, ax: Axes | None, colors: Any, names: Any, legend: Layer
+) -> Axes:
+    regions = report.regions
+    picture = Picture(
+        regions, read_samples(regions.window, regions._classes, X, y, None, None, None), ax, colors, names
+    )
+    entries: list[tuple[Artist, str]] = []
+    styles: list[tuple[str, Any, dict[str, Any]]] = [
+        ("real", report.real.values(), {"color": INK, "linewidth": 1.5}),
+        ("phantom", report.phantom.values(), {"color": "0.35", "linewidth": 1.2, "linestyle": (0, (1, 2.5))}),
+        (
+            "missed",
+            [regions.boundaries[pair] for pair in report.missed],
+            {"color": MISTAKE_COLOUR, "linewidth": 2.2, "linestyle": (0, (3, 1.8))},
+        ),
+    ]
+    for name, lines, style in styles:
+        if lines:
+            parts = shapely.get_parts(np.array(list(lines)))
+            picture.add_lines([shapely.get_coordinates(part) for part in parts], style | {"label": name})
+            entries.append((Line2D([], [], **style), name))
+    return picture.draw(True, False, True, legend, entries)

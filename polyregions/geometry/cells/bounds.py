@@ -1,7 +1,7 @@
 """Shrinking a network to a rectangle: units that keep their sign there fold away, and so do classes that lose there.
 
-The bounds are zonotopes. Every value is affine in symbols that range over [-1, 1]: the two coordinates, and one for each
-unit that may switch, which stands for the gap between its ReLU and a straight line.
+The bounds are zonotopes. Every value is affine in symbols that range over [-1, 1]: the two coordinates, and one for
+each unit that may switch, which stands for the gap between its ReLU and a straight line.
 """
 
 from itertools import pairwise
@@ -72,7 +72,7 @@ def shrink(source: Network | SmallNetwork, box: Box, by_class: bool) -> SmallNet
 
 
 def _range(terms: Floats) -> tuple[Floats, Floats]:
-    radius = abs(terms[:CONSTANT]).sum(axis=0) + abs(terms[CONSTANT + 1 :]).sum(axis=0)
+    radius = (np.arange(len(terms)) != CONSTANT).astype(float) @ abs(terms)
     return terms[CONSTANT] - radius, terms[CONSTANT] + radius
 
 
@@ -93,7 +93,8 @@ def _stages_of(network: SmallNetwork) -> list[Stage]:
 
     def after(start: int, stop: int, end: int) -> Stage:
         def stage(activations: Floats, carried: Floats, _: Bools) -> tuple[Floats, Floats]:
-            carried += activations @ weights[3 + start : 3 + stop, stop:]
+            alive = np.flatnonzero(activations.any(axis=0))
+            carried += activations.take(alive, axis=1) @ weights[3 + start + alive, stop:]
             return carried[:, : end - stop], carried[:, end - stop :]
 
         return stage

@@ -142,7 +142,7 @@ def _set_edge(edges: Ints, edge: int, tail: int, following: int, twin: int, is_s
 def _edge_to_zero(
     vertices: Floats, edges: Ints, counts: Ints, edge: int, sign: float, function: Function, origin: Point
 ) -> int:
-    """Walk on from an extreme vertex, and return the edge that ends where the function is zero, splitting one if need be."""
+    """From an extreme vertex on, the first edge that ends where the function is zero, split there if need be."""
     before = sign * value_at(vertices, edges[edge, TAIL], function, origin)
     while True:
         following = int(edges[edge, NEXT])

@@ -12,6 +12,7 @@ from .mesh import OWNER, Mesh
 from .pieces import SmallNetwork, cut_pieces
 
 SMALL = 110  # units that may switch
+WORTH_BOUNDING = 15_000  # cells in a tile; with more, the bounds are too loose to shrink anything
 LEAST_GRAINS = 2**12  # across a tile that is still divided
 SEAM = 0.4903  # where a tile is divided: off its middle, so that no seam lies on a line of a symmetric network
 HOPELESS = 6  # times max_cells, by an estimate
@@ -32,8 +33,9 @@ def cut_network(mesh: Mesh, network: Network, by_class: bool) -> None:
     with progress("Cutting cells", 100, "%") as advance:
         while pending:
             cell, box, source, allowed = pending.pop()
-            small = shrink(source, box, by_class)
+            share = (box[1] - box[0]) / (mesh.box[1] - mesh.box[0]) * (box[3] - box[2]) / (mesh.box[3] - mesh.box[2])
             can_divide = min((box[1] - box[0]) / mesh.grain[0], (box[3] - box[2]) / mesh.grain[1]) > LEAST_GRAINS
+            small = None if can_divide and share * estimate > WORTH_BOUNDING else shrink(source, box, by_class)
             if small is None:
                 if not can_divide:
                     raise mesh.too_many("too dense a knot of")
@@ -50,7 +52,6 @@ def cut_network(mesh: Mesh, network: Network, by_class: bool) -> None:
                 continue
             else:
                 cut_pieces(mesh, cell, small)
-            share = (box[1] - box[0]) / (mesh.box[1] - mesh.box[0]) * (box[3] - box[2]) / (mesh.box[3] - mesh.box[2])
             done += share
             advance(100 * share)
             if len(mesh) > max(mesh.max_cells / 20, 10_000) and len(mesh) / done > HOPELESS * mesh.max_cells:

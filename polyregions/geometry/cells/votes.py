@@ -43,7 +43,8 @@ def cut_votes(mesh: Mesh, votes: Votes) -> None:
                 _break_tie(mesh, cell, contenders, sums, rows)
             else:
                 pair = pairs[(possible[first[pairs]] + possible[second[pairs]]).argmax()]
-                parts = mesh.split(cell, (*rows[pair].tolist(), float(tolerance[pair])))
+                a, b, c = rows[pair].tolist()
+                parts = mesh.split(cell, (a, b, c, float(tolerance[pair])))
                 for part, voter in zip(parts, (first[pair], second[pair])):
                     if part != NO_CELL:
                         pending.append((part, pairs[pairs != pair], sure + tally(voter[None])))

@@ -79,7 +79,8 @@ class CellJoiner:
         beside_upright = np.where(columns > 0, upright - 1, FRAME), np.where(columns < width - 1, upright, FRAME)
         nodes = np.hstack([[level, level + 1], [upright, upright + width]])
         cells = np.hstack([beside_level, beside_upright])
-        crossings = self._search(*map(lattice.points, nodes), labels.ravel()[nodes], cells, self.halvings)
+        start, end = map(lattice.points, nodes)
+        crossings = self._search(start, end, labels.ravel()[nodes], cells, self.halvings)
 
         # The frame is seen from the cell beyond it, so its sides and labels are turned round.
         outer = crossings.take(crossings.cell == FRAME)
@@ -121,7 +122,7 @@ class CellJoiner:
         head, tail = crossings.take(heads), crossings.take(tails)
         is_parallel = (self.vertices[head.vertex] == self.vertices[tail.vertex]).any(axis=1)
         if self.is_boxy is None:
-            self.is_boxy = np.count_nonzero(is_parallel) > BOXY_SHARE * len(heads)
+            self.is_boxy = int(is_parallel.sum()) > BOXY_SHARE * len(heads)
 
         left_open = head.side == tail.side
         squared = np.zeros(len(heads), bool)

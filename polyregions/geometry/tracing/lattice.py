@@ -31,9 +31,7 @@ class Lattice:
         return mixed
 
     def crossed_edges(self) -> int:
-        return np.count_nonzero(self.labels[1:] != self.labels[:-1]) + np.count_nonzero(
-            self.labels[:, 1:] != self.labels[:, :-1]
-        )
+        return sum(int(np.count_nonzero(lines[1:] != lines[:-1])) for lines in (self.labels, self.labels.T))
 
     def corners(self, cells: Ints) -> Ints:
         return cells + np.array([0, 1, len(self.x), len(self.x) + 1])[:, None]

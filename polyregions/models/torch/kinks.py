@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -142,6 +143,8 @@ KINKS: dict[str | None, Callable[[Call], int]] = by_type({
     "threshold": _threshold,
     "max maximum amax": _extreme(1),
     "min minimum amin": _extreme(-1),
-    **{f"max_pool{count}d max_pool{count}d_with_indices": _max_pool(count, False) for count in (1, 2, 3)},
-    **{f"adaptive_max_pool{count}d adaptive_max_pool{count}d_with_indices": _max_pool(count, True) for count in (1, 2, 3)},
+    **{
+        f"{kind}max_pool{count}d{suffix}": _max_pool(count, is_adaptive=bool(kind))
+        for kind, count, suffix in product(("", "adaptive_"), (1, 2, 3), ("", "_with_indices"))
+    },
 })  # fmt: skip

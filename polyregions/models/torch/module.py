@@ -159,7 +159,7 @@ class Module(Classifier):
 
     def _agrees(self, found: Array, expected: Array, size: float, epsilon: float) -> bool:
         """Equal within the module's own rounding, for values of at least that size."""
-        backends = torch.backends
+        backends: Any = torch.backends
         settings = (
             (backends.cuda.matmul, backends.cudnn.conv)
             if self.device.type == "cuda"

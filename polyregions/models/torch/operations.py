@@ -117,12 +117,12 @@ def _divide(call: Call) -> int:
     return _linear_in_first(call)
 
 
+def _as_operand(value: Any) -> Traced | Tensor:
+    return value if isinstance(value, Traced | Tensor) else torch.tensor(value, dtype=torch.float64, device="cpu")
+
+
 def _sum(call: Call) -> int:
-    terms = call.get(0, "input"), call.get(1, "other")
-    terms = tuple(
-        term if isinstance(term, Traced | Tensor) else torch.tensor(term, dtype=torch.float64, device="cpu")
-        for term in terms
-    )
+    terms = _as_operand(call.get(0, "input")), _as_operand(call.get(1, "other"))
     return call.replayed(terms, {"alpha": call.kwargs["alpha"]} if "alpha" in call.kwargs else {}, offsets=True)
 
 
@@ -188,7 +188,7 @@ def _assign(call: Call) -> int:
     target, index, value = call.args
     if len(call.traced) > isinstance(target, Traced) + isinstance(value, Traced):
         raise UnsupportedError("assigns at places that depend on the input")
-    value = value if isinstance(value, Traced | Tensor) else torch.tensor(value, dtype=torch.float64, device="cpu")
+    value = _as_operand(value)
     sizes = [torch.Size(part.shape).numel() for part in (target, value)]
     places = torch.arange(sum(sizes), device=call.result.device).split(sizes)
     sources = places[0].view(target.shape)
@@ -227,11 +227,12 @@ AFFINE: dict[str | None, Callable[[Call], int]] = by_type({
 })  # fmt: skip
 
 # These say nothing of a tensor's values.
-INSPECTIONS = set(
-    "shape size dim ndim ndimension numel nelement len dtype device layout stride is_floating_point is_complex is_cuda "  # noqa: SIM905
-    "is_cpu is_meta is_nested is_sparse is_contiguous is_leaf grad_fn element_size version hash repr format zeros_like ones_like "
-    "full_like empty_like new_zeros new_ones new_full new_empty new_tensor".split()
-)
+INSPECTIONS = {
+    "shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "len", "dtype", "device", "layout", "stride",
+    "is_floating_point", "is_complex", "is_cuda", "is_cpu", "is_meta", "is_nested", "is_sparse", "is_contiguous",
+    "is_leaf", "grad_fn", "element_size", "version", "hash", "repr", "format", "zeros_like", "ones_like", "full_like",
+    "empty_like", "new_zeros", "new_ones", "new_full", "new_empty", "new_tensor",
+}  # fmt: skip
 
 
 def name_of(function: Any) -> tuple[str, bool]:

@@ -1,0 +1,101 @@
+"""Pictures made of pixels: grids, confidence and probabilities."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+
+from ..arrays import Array, as_array
+from ..classes import Label
+from ..models.classifier import Classifier
+from ..window import Window
+from . import Layer
+from .axes import AS_TYPED, add_legend, current_axes, frame_axes, options_of
+from .palette import FILL_ALPHA, Palette
+from .picture import INK, Picture
+
+if TYPE_CHECKING:
+    from ..grid import Grid
+
+SHADING_PIXELS = 300
+MOST_PIXELS = 2048
+
+
+def _show(ax: Axes, image: Array, window: Window, **options: Any) -> Any:
+    return ax.imshow(image, origin="lower", extent=window.box, aspect=ax.get_aspect(), **{"zorder": 0.7} | options)  # type: ignore[arg-type]
+
+
+def _colour_bar(ax: Axes, image: Any, title: str, options: dict[str, Any]) -> None:
+    bar = ax.figure.colorbar(image, ax=ax, **options)
+    if "label" not in options:
+        bar.set_label(title, **AS_TYPED)
+
+
+def _shading(classifier: Classifier, response: str, chosen: int = 0) -> Array:
+    from ..grid.fill import fill_grid
+
+    return as_array(fill_grid(classifier, SHADING_PIXELS, SHADING_PIXELS, response, chosen=chosen)[0])
+
+
+def draw_confidence(picture: Picture, classifier: Classifier) -> None:
+    """A veil over the fill, so that the regions keep their exact edges."""
+    picture.strength = 0.6
+    chance = 1 / max(len(classifier.classes), 2)
+    confidence = _shading(classifier, "confidence")
+    veil = np.empty((*confidence.shape, 4))
+    veil[..., :3], veil[..., 3] = picture.ax.get_facecolor()[:3], ((1 - confidence) / (1 - chance)).clip(0, 1)
+    _show(picture.ax, veil, picture.regions.window, interpolation="bilinear")
+
+
+def draw_probability(picture: Picture, classifier: Classifier, chosen: int) -> None:
+    ramp = LinearSegmentedColormap.from_list("probability", ["white", picture.palette.colours(np.array([chosen]))[0]])
+    chances = _shading(classifier, "probability", chosen)
+    image = _show(
+        picture.ax, chances, picture.regions.window, cmap=ramp, vmin=0, vmax=1, alpha=0.75, interpolation="bilinear"
+    )
+    _colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
+
+
+def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Label, legend: Layer) -> Axes:
+    import torch
+
+    palette = Palette(grid._classes, [], colors if grid.response == "winner" else None, names)
+    if label is not None and grid.values.dim() == 2:
+        raise ValueError(f"label= picks a class's scores or probabilities, but this grid holds the {grid.response}.")
+    chosen = None if label is None else grid._classes.index(label)
+    ax, options = current_axes(ax), options_of(legend)
+    down, across = (-(-size // MOST_PIXELS) for size in grid.values.shape[:2])
+    values = grid.values[down // 2 :: down, across // 2 :: across]
+    has_note = frame_axes(ax, grid.window)
+
+    if grid.response == "winner":
+        winners = as_array(values).astype(np.intp)
+        shown = np.flatnonzero(np.bincount(winners.ravel()))
+        sides = [
+            (lines[:-1][changes], lines[1:][changes])
+            for lines in (winners, winners.T)
+            for changes in [lines[:-1] != lines[1:]]
+        ]
+        palette.separate(shown, *map(np.concatenate, zip(*sides)))
+        table = np.zeros((shown[-1] + 1, 4), np.uint8)
+        table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
+        _show(ax, table[winners], grid.window, interpolation="nearest")
+        if options is not None and palette.fits_legend(shown):
+            add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), options, np.zeros((0, 2)), has_note)
+    elif grid.response == "boundary":
+        # Pooled to the screen's pixels, because sampling would lose lines one pixel wide.
+        block = [max(1, int(size // pixels)) for size, pixels in zip(grid.values.shape, ax.bbox.size[::-1])]
+        bands = [band.any(0) for band in grid.values.split(block[0])]
+        mask = as_array(torch.nn.functional.max_pool1d(torch.stack(bands).float(), block[1], ceil_mode=True))
+        _show(ax, np.dstack([np.broadcast_to(to_rgb(INK), (*mask.shape, 3)), mask]), grid.window)
+    else:
+        title = {"scores": "score", "probabilities": "probability"}.get(grid.response, grid.response)
+        if values.dim() == 3:
+            values = values.amax(2) if chosen is None else values[:, :, chosen]
+            title = f"largest {title}" if chosen is None else f"{title} of {palette.name(chosen)}"
+        limits = {"vmin": 0, "vmax": 1} if grid.response in ("confidence", "probabilities") else {}
+        image = _show(ax, as_array(values), grid.window, cmap=colors, **limits)
+        if options is not None:
+            _colour_bar(ax, image, title, options)
+    return ax
