@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 
 def best_times(*jobs, budget=1.5):
@@ -39,11 +40,16 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
+def resident_megabytes(field):
+    """VmRSS is now, and VmHWM the peak since that was last cleared. Linux only."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
 def peak_megabytes(setup, job):
-    """The peak resident memory of a fresh process, in all and beyond what it had before the job. Linux only."""
+    """The peak resident memory of a fresh process, in all and beyond what it had before the job."""
     program = f"""
-def megabytes(field):
-    return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith(field)) / 1024
+from benchmarks.timing import resident_megabytes as megabytes
 {setup}
 before = megabytes("VmRSS")
 open("/proc/self/clear_refs", "w").write("5")
