@@ -12,6 +12,8 @@ def main(arguments: list[str] | None = None) -> None:
     output = parser.parse_args(arguments).output
     if not output.parent.is_dir():
         parser.error(f"the folder {output.parent} does not exist")
+    if output.suffix not in (".png", ".pdf", ".svg"):
+        parser.error("--output must end in .png, .pdf or .svg")
 
     from .demo import book
     from .plot.book import demo_figure

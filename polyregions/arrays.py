@@ -33,7 +33,8 @@ def as_array(values: Any) -> Array:
         return values.toarray()
     if isinstance(values, list | tuple) and values and is_instance(values[0], "torch", "Tensor"):
         return np.array([as_array(item) for item in values])
-    return np.asarray(values)
+    array = np.asarray(values)
+    return np.array(values, object) if array.dtype.kind == "U" else array  # numpy makes text of numbers among text
 
 
 def as_numbers(values: Any, name: str) -> Array:

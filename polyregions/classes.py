@@ -18,8 +18,18 @@ def as_labels(values: Iterable[Label]) -> list[Label]:
     """Plain Python values, whether they came in a list, an array, a series or a tensor."""
     if isinstance(values, str | set | frozenset | Mapping):
         raise TypeError(f"labels must be a list with one label a class, in score order, not {values!r}.")
-    items = as_array(values).tolist() if hasattr(values, "shape") else values
-    return [item.item() if hasattr(item, "item") else item for item in items]
+    items = as_array(values) if hasattr(values, "shape") else values
+    if not isinstance(items, Iterable) or getattr(items, "ndim", 1) != 1:
+        raise TypeError(f"labels must be a flat list with one label a class, not {values!r}.")
+    if isinstance(items, np.ndarray) and items.dtype.kind not in "mMO":
+        return items.tolist()
+    return [_plain(item) for item in items]
+
+
+def _plain(label: Any) -> Label:
+    """numpy's times stay as they are, because some would become bare integers."""
+    is_scalar = hasattr(label, "item") and not getattr(label, "shape", ())
+    return label.item() if is_scalar and not isinstance(label, np.datetime64 | np.timedelta64) else label
 
 
 class Classes:
@@ -33,6 +43,9 @@ class Classes:
         self.labels = tuple(as_labels(labels))
         if len(self.labels) != count:
             raise ValueError(f"The model has {count} classes, but {len(self.labels)} labels came. Give one a class.")
+        for label in self.labels:
+            if label.__hash__ is None or label != label:
+                raise ValueError(f"A label must be a hashable value that equals itself, but got {label!r}.")
         if len(set(self.labels)) != count:
             repeated = Counter(self.labels).most_common(1)[0][0]
             raise ValueError(f"labels must be distinct, but {repeated!r} is repeated. Give each class its own.")
@@ -42,8 +55,7 @@ class Classes:
 
     def find(self, label: object) -> int | None:
         """The index of a label, or None if no class has it."""
-        if hasattr(label, "item") and not getattr(label, "shape", ()):
-            label = label.item()
+        label = _plain(label)
         if isinstance(self.labels, range) and isinstance(label, int):
             return int(label) if label in self.labels else None
         return self._indices.get(label) if isinstance(label, Hashable) else None
@@ -69,12 +81,16 @@ class Classes:
 
     @cached_property
     def _array(self) -> Array:
-        # numpy would turn a mix of 1 and "a" into text, and tuples into rows
+        # numpy would turn a mix of 1 and "a" into text, tuples into rows, and very large integers into floats
         if set(map(type, self.labels)) in ({int}, {float}, {bool}, {str}):
-            return np.array(self.labels)
+            array = np.array(self.labels)
+            if array.tolist() == list(self.labels) and (array.dtype.kind != "f" or isinstance(self.labels[0], float)):
+                return array
         return np.fromiter(self.labels, object, len(self))
 
 
-def abridged(items: Collection[Any], most: int = 8) -> str:
+def abridged(items: Collection[Any], most: int = 8, count: int | None = None) -> str:
+    """`count` is the length of the whole, if the items are only its first."""
+    count = len(items) if count is None else count
     shown = ", ".join(map(repr, islice(items, most)))
-    return shown if len(items) <= most else f"{shown}, ... ({len(items):,} in all)"
+    return shown if count <= most else f"{shown}, ... ({count:,} in all)"

@@ -1,14 +1,14 @@
 """Lines clipped with shapely to where their pairs win: the general method in its readable form."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import shapely
 
-from .arrays import Floats
+from .arrays import Bools, Floats
 from .classes import Pair
 from .geometry.box import grain
+from .geometry.partition import gather, run_starts
 from .lines import Line, PairwiseLines
 from .pairs import GeometryByPair
 from .regions import Regions
@@ -28,30 +28,36 @@ def clip_lines(lines: Mapping[Pair, Line], regions: Regions) -> GeometryByPair:
 
     Like ``Regions.boundaries``, the result iterates over the pairs that keep something of their line.
     """
-    pairs = _neighbours(regions) if isinstance(lines, PairwiseLines) else list(lines)
+    if not (isinstance(lines, Mapping) and isinstance(regions, Regions)):
+        raise TypeError("Expected the lines and then the regions: clip_lines(pairwise_lines(model), regions).")
+    if not regions.exact:
+        raise ValueError("Traced boundaries only come close to the lines. Compute the regions with exact=True.")
+    # Of N(N-1)/2 lines, only those of pairs that touch are worth computing.
+    pairs = list(regions.boundaries if isinstance(lines, PairwiseLines) else lines)
     indices = np.array([regions._classes.pair(pair) for pair in pairs], int).reshape(-1, 2)
-    clipped = np.empty(len(pairs), object)
-    clipped[:] = [_clip(lines[pair], regions[pair[0]], regions[pair[1]], regions.window) for pair in pairs]
-    kept = ~shapely.is_empty(clipped)
-    return GeometryByPair(regions._classes, indices[kept, 0], indices[kept, 1], clipped[kept])
+    once = np.sort(
+        np.unique(np.sort(indices), axis=0, return_index=True)[1]
+    )  # the cycle of two classes has a line twice
+    pairs, (first, second) = [pairs[place] for place in once], indices[once].T
+    if isinstance(lines, PairwiseLines):
+        coefficients = lines.coefficients(*np.array([lines.classes.pair(pair) for pair in pairs], int).reshape(-1, 2).T)
+    else:
+        coefficients = np.array([(lines[pair].a, lines[pair].b, lines[pair].c) for pair in pairs]).reshape(-1, 3)
+
+    # A rounded line misses the rounded edge that it made, so take what the regions share and keep what is on the line.
+    sides = np.array([(regions[one], regions[other]) for one, other in pairs], object).reshape(-1, 2)
+    shared = shapely.intersection(sides[:, 0], sides[:, 1])
+    pieces, line = shapely.get_parts(shared, return_index=True)
+    points, piece = shapely.get_coordinates(pieces, return_index=True)
+    is_off = np.bincount(piece, ~_is_on(coefficients[line[piece]], points, regions.window), len(pieces)) > 0
+    kept = (shapely.length(pieces) > 0) & ~is_off
+    starts = run_starts(line[kept])
+    found, clipped = line[kept][starts[:-1]], gather(pieces[kept], starts, shapely.multilinestrings)
+    return GeometryByPair(regions._classes, first[found], second[found], clipped)
 
 
-def _neighbours(regions: Regions) -> list[Pair]:
-    """Of N(N-1)/2 pairs, only those whose regions meet are worth clipping."""
-    first, second = shapely.STRtree(regions.polygons).query(regions.polygons, predicate="intersects").tolist()
-    return [(regions.winners[i], regions.winners[j]) for i, j in sorted(zip(first, second)) if i < j]
-
-
-def _clip(line: Line, first: Any, second: Any, window: Window) -> Any:
-    # A rounded line misses the rounded edge it made, so take what the regions share and keep what is on the line.
-    shared = shapely.get_parts(first.intersection(second))
-    pieces = [piece for piece in shared if piece.length and _is_on(line, shapely.get_coordinates(piece), window)]
-    return shapely.line_merge(shapely.MultiLineString(pieces))
-
-
-def _is_on(line: Line, points: Floats, window: Window) -> bool:
-    normal = np.array([line.a, line.b])
-    size = abs(normal).max()
-    if size == 0:
-        return False
-    return abs(points @ (normal / size) + line.c / size).max() <= SLACK * abs(normal / size) @ grain(window.box)
+def _is_on(lines: Floats, points: Floats, window: Window) -> Bools:
+    with np.errstate(all="ignore"):  # equal weights make no line, and give NaN here
+        a, b, c = (lines / abs(lines[:, :2]).max(axis=1, keepdims=True)).T
+        along_x, along_y = grain(window.box)
+        return abs(a * points[:, 0] + b * points[:, 1] + c) <= SLACK * (abs(a) * along_x + abs(b) * along_y)

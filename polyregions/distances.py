@@ -34,7 +34,7 @@ def as_scale(scale: Any, count: int, names: Sequence[Any] | None) -> Floats:
     """One positive unit for each feature, from a number, a list, or a dict, series or one-row frame by name."""
     if frame_library(scale):
         scale = {name: scale[name].item() for name in scale.columns}
-    if hasattr(scale, "items") and (names or isinstance(scale, dict)):
+    if hasattr(scale, "items") and (isinstance(scale, dict) or (names and not isinstance(scale.index[0], int))):
         units = dict(scale.items())
         if lacking := [name for name in names or range(count) if name not in units]:
             raise ValueError(f"scale must give a unit for every feature, but lacks {abridged(lacking)}.")
@@ -67,7 +67,7 @@ def nearest_boundary(
     window = Window.of_inputs(X)
     classifier = read_model(model, window, labels, threshold)
     inner = classifier.window
-    units = as_scale(scale, window.origin.size, window.columns and window.columns.numeric)
+    units = as_scale(scale, window.origin.size, window.columns.numeric if window.columns else inner.model_names)
     if window.columns and inner.columns:
         units = as_scale(dict(zip(window.columns.numeric, units)), len(units), inner.columns.numeric)
     affine = classifier.affine()

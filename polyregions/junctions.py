@@ -1,8 +1,10 @@
 """The points where three or more regions meet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 import shapely
 
 from .arrays import Floats, Ints
@@ -29,8 +31,13 @@ class Junctions(Sequence[Junction]):
         members = self._members[self._starts[place] : self._starts[place + 1]]
         return Junction(shapely.points(self.coordinates[place]), tuple(self._classes.take(members).tolist()))
 
+    def __iter__(self) -> Iterator[Junction]:
+        labels = tuple(self._classes.take(self._members).tolist())
+        groups = (labels[start:stop] for start, stop in pairwise(self._starts.tolist()))
+        return map(Junction, np.asarray(shapely.points(self.coordinates)), groups)
+
     def __len__(self) -> int:
         return len(self.coordinates)
 
     def __repr__(self) -> str:
-        return f"[{abridged(self, 4)}]"
+        return f"[{abridged(self[:5], 4, len(self))}]"

@@ -1,6 +1,6 @@
 """Lines by pair of classes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,12 @@ class GeometryByPair(Mapping[Pair, Any]):
 
     def get(self, pair: Pair, default: Any = None) -> Any:
         return self[pair] if pair in self else default
+
+    def items(self) -> ItemsView[Pair, Any]:
+        return dict(zip(self, self._geometries)).items()
+
+    def values(self) -> ValuesView[Any]:
+        return dict(enumerate(self._geometries)).values()
 
     def __iter__(self) -> Iterator[Pair]:
         return zip(self._classes.take(self._first).tolist(), self._classes.take(self._second).tolist())

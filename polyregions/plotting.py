@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .arrays import Array, as_array
+from .arrays import Array, as_array, is_sparse
 from .classes import Label, as_labels
 from .decide import MAX_CELLS, regions_of
 from .geometry.tracing import RESOLUTION
 from .models import read_model
 from .models.classifier import Classifier
+from .models.estimator import coded_features
 from .plot import Layer
 from .tables import frame_library, read_table
 from .window import Window, as_window
@@ -74,6 +75,8 @@ def plot_regions(
         raise ValueError("There is nothing to place the picture by. Pass data as X, or window=(xlim, ylim).")
     if mistakes and (X is None or y is None):
         raise ValueError("mistakes=True compares the model with the true labels, so pass X and y.")
+    if confidence and not (fill or isinstance(fill, dict)):
+        raise ValueError("confidence=True fades the fill, so it needs one. Leave out fill=False.")
     predicted, note = None, ""
     if window is None and np.prod(read_table(X)[0].shape[1:]) > 2:
         window, classifier, predicted, note = _best_plane(model, X, labels, threshold)
@@ -102,16 +105,31 @@ def _by_name(X: Any, window: Window) -> Any:
     return window.columns.frame(as_array(window.table(X))) if window.columns and not frame_library(X) else X
 
 
+def _plane_data(model: Any, X: Any) -> Any:
+    """X without its incomplete rows, and with the commonest code in each column that the model takes for a category."""
+    (numbers, columns), coded = read_table(X), coded_features(model)
+    if is_sparse(numbers) or (not coded and np.isfinite(numbers).all()):
+        return X
+    numbers = numbers[np.isfinite(numbers).reshape(len(numbers), -1).all(axis=1)].astype(float)
+    for position, name in enumerate(columns.numeric if columns else range(numbers.shape[1])):
+        if name in coded:
+            codes, counts = np.unique(numbers[:, position], return_counts=True)
+            numbers[:, position] = codes[counts.argmax()]
+    return columns.frame(numbers) if columns else numbers
+
+
 def _best_plane(
     model: Any, X: Any, labels: list[Label] | None, threshold: float | None
 ) -> tuple[Window, Classifier, Array, str]:
-    candidates, predicted = [], None
+    candidates, predicted, spanning = [], None, _plane_data(model, X)
     for kind in ("raw", "standardised"):
-        window = Window.pca(X, standardize=kind != "raw")
+        window = Window.pca(spanning, standardize=kind != "raw")
         classifier = read_model(model, window, labels, threshold)
         predicted = classifier.predict(X) if predicted is None else predicted
-        on_plane = classifier.winners_at(window.project(X))
-        candidates.append((np.mean(classifier.classes.take(on_plane) == predicted), kind, window, classifier))
+        points = window.project(X)
+        is_drawn = np.isfinite(points).all(axis=1)
+        on_plane = classifier.winners_at(points[is_drawn])
+        candidates.append((np.mean(classifier.classes.take(on_plane) == predicted[is_drawn]), kind, window, classifier))
     share, kind, window, classifier = max(candidates, key=lambda candidate: candidate[0])
     shown = min(round(100 * share), 99 + (share == 1))
     note = f"Principal plane of the {kind} features: {shown}% of the points lie in their predicted region."

@@ -4,11 +4,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+Advance = Callable[[float], None]
+
 QUIET_SECONDS = 1.5
 
 
+def silently(_: float) -> None:
+    """Stands in where progress is not reported."""
+
+
 @contextmanager
-def progress(description: str, total: float | None, unit: str) -> Iterator[Callable[[float], None]]:
+def progress(description: str, total: float | None, unit: str) -> Iterator[Advance]:
     """Gives a function to call with each further amount of work done."""
     start, done, bar = time.perf_counter(), 0.0, None
 

@@ -1,16 +1,16 @@
 """The result: what each class wins, and where classes meet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 
-from .arrays import Array, Floats, as_points
+from .arrays import Array, Floats, Ints, as_points
 from .classes import Classes, Label, abridged
 from .distances import NearestBoundary, as_scale, labels_beyond
-from .geometry.box import grain
+from .geometry.box import grain, slack
 from .geometry.partition import Partition
 from .geometry.search import EdgeTree, edge_tree, locate, nearest
 from .junctions import Junctions
@@ -79,7 +79,7 @@ class Regions(Mapping[Label, Any]):
 
     def label_at(self, points: Any) -> Array:
         """The label at each of (n, 2) points in window coordinates. A point on a boundary goes to the first class."""
-        return self._classes.take(locate(self._inside(points), *self._edge_tree))
+        return self._classes.take(self._locate(self._inside(points)))
 
     def nearest_boundary(self, points: Any, *, scale: Any = None) -> NearestBoundary:
         """The ``.distance``, ``.point`` and ``.label`` beyond of the nearest boundary, for (n, 2) window coordinates.
@@ -89,7 +89,7 @@ class Regions(Mapping[Label, Any]):
         points, units = self._inside(points), as_scale(scale, 2, self.window.names)
         size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
         stretch_x, stretch_y = (1 / (units * size)).tolist()
-        own = locate(points, *self._edge_tree)
+        own = self._locate(points)
         distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), *self._edge_tree)
         return NearestBoundary(distances * size, feet, labels_beyond(self._classes, beyond))
 
@@ -160,6 +160,12 @@ class Regions(Mapping[Label, Any]):
         index = self._classes.find(label)
         return index is not None and self._place(index) is not None
 
+    def items(self) -> ItemsView[Label, Any]:
+        return dict(zip(self.winners, self.polygons)).items()
+
+    def values(self) -> ValuesView[Any]:
+        return dict(self.items()).values()
+
     def get(self, label: Label, default: Any = None) -> Any:
         return self[label] if label in self else default
 
@@ -186,6 +192,9 @@ class Regions(Mapping[Label, Any]):
     @cached_property
     def _edge_tree(self) -> EdgeTree:
         return edge_tree(self._partition.edges())
+
+    def _locate(self, points: Floats) -> Ints:
+        return locate(points, slack(self.window.box), *self._edge_tree)
 
     def _inside(self, points: Any) -> Floats:
         points = as_points(points)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import Floats, as_array, as_floats, is_instance, is_sparse, require_finite
 from .classes import abridged
+from .components import principal_components
 from .tables import Columns, frame_library, numbers_of, read_table, select
 
 CHUNK_VALUES = 2**22
@@ -28,9 +29,9 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] |
     numbers, columns = read_table(X)
     shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
     size = table.shape[1]
-    if features is None or (size == 1 and tuple(features) == (0, 1)):
+    if features is None or (size == 1 and np.array_equal(features, (0, 1))):
         shown = tuple(range(min(size, 2)))
-    elif isinstance(features, str) or len(features) not in (min(size, 2), 2):
+    elif isinstance(features, str) or not hasattr(features, "__len__") or len(features) not in (min(size, 2), 2):
         raise ValueError(f"features must be a pair of indices or names, but got {features!r}.")
     else:
         shown = tuple(position_of(feature, shape, columns) for feature in features)
@@ -39,12 +40,16 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] |
 
     origin, settled = np.zeros(size), np.zeros(size, bool)
     settled[list(shown)] = True
-    for feature, value in (at or {}).items():
+    if at is not None and not hasattr(at, "items"):
+        raise TypeError(f"at must be a dict from feature to value, or a frame's row, but got a {type(at).__name__}.")
+    for feature, value in () if at is None else at.items():
         if columns and feature in columns.held:
             columns = columns.holding(feature, value)
             continue
         position = position_of(feature, shape, columns)
         if position in shown:
+            if not isinstance(at, Mapping):  # a whole row has the axes too
+                continue
             raise ValueError(f"{feature!r} is an axis of the window, so it cannot be held fixed. Take it out of at=.")
         origin[position], settled[position] = as_floats(value, f"at[{feature!r}]").item(), True
     require_finite(origin, "at")
@@ -54,6 +59,10 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Mapping[Any, Any] |
     for start in range(0, len(rest), step):
         values = _known_columns(table, rest[start : start + step], columns)
         origin[rest[start : start + step]] = (np.nanmedian if np.isnan(values).any() else np.median)(values, axis=0)
+    if columns and columns.flags:  # one that is true in half the rows is not half true
+        origin[
+            np.intersect1d(rest, [index for index, name in enumerate(columns.numeric) if name in columns.flags])
+        ] //= 1
 
     basis = np.zeros((2, size))
     basis[range(len(shown)), shown] = 1
@@ -100,44 +109,9 @@ def principal_plane(X: Any, standardize: bool) -> tuple[Slice, Floats]:
     shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
     if table.shape[1] == 1:
         return two_features(X, None, None)
-    if is_sparse(table) and min(table.shape) > 3:
-        require_finite(table.data, "X's stored values")
-        mean, units, directions = _sparse_components(table, standardize)
-        coordinates = table @ (directions / units).T - (directions / units) @ mean
-    else:
-        centred = as_array(table).astype(np.float64)
-        require_finite(centred, "X")
-        varies, mean = np.ptp(centred, axis=0) > 0, centred.mean(axis=0)
-        centred -= mean
-        units = np.where(varies & standardize, np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred)), 1)
-        centred /= units
-        directions = _dense_components(centred)
-        coordinates = centred @ directions.T
-    signs = np.sign(directions[[0, 1], abs(directions).argmax(axis=1)])  # each one's largest loading is positive
-    basis = (directions * signs[:, None] * units).reshape(2, *shape)
-    plane = Slice(mean.reshape(shape), basis, ("PC1", "PC2"), columns, units=units if standardize else None)
-    return plane, coordinates * signs
-
-
-def _dense_components(centred: Floats) -> Floats:
-    if centred.shape[0] >= centred.shape[1]:
-        return np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1].T
-    leading = np.zeros((centred.shape[1], 2))
-    leading[:, : len(centred)] = centred.T @ np.linalg.eigh(centred @ centred.T)[1][:, :-3:-1]
-    return np.linalg.qr(leading)[0].T  # orthonormal even if the data spans less than a plane
-
-
-def _sparse_components(table: Any, standardize: bool) -> tuple[Floats, Floats, Floats]:
-    """Centring would fill the matrix, so it happens inside the products."""
-    from scipy.sparse.linalg import aslinearoperator, svds
-
-    mean = table.mean(axis=0)
-    variance = table.multiply(table).mean(axis=0) - mean**2
-    units = np.sqrt(np.where((variance > 1e-12 * mean**2) & standardize, variance, 1))
-    means = aslinearoperator(np.ones((table.shape[0], 1))) @ aslinearoperator((mean / units)[None])
-    centred = aslinearoperator(table.multiply(1 / units).tocsr()) - means
-    _, sizes, directions = svds(centred, k=2, v0=np.random.default_rng(0).normal(size=min(table.shape)))
-    return mean, units, directions[np.argsort(-sizes)]
+    mean, units, directions, coordinates = principal_components(table, standardize)
+    basis = (directions * units).reshape(2, *shape)
+    return Slice(mean.reshape(shape), basis, ("PC1", "PC2"), columns, units=units if standardize else None), coordinates
 
 
 def plane_through(*inputs: Any) -> tuple[Slice, Floats]:

@@ -18,6 +18,7 @@ class Columns(NamedTuple):
     library: str
     names: tuple[Any, ...]
     held: dict[Any, Any]  # a series of one row for each, which keeps its dtype
+    flags: frozenset[Any] = frozenset()  # the boolean ones among the numeric
 
     @property
     def numeric(self) -> list[Any]:
@@ -74,13 +75,13 @@ def with_numbers(X: Any, names: Sequence[Any], numbers: Array) -> Any:
     return frame
 
 
-def with_floats_as(X: Any, dtype: np.dtype[Any]) -> Any:
-    """An array, or a frame's floating-point columns, in another precision."""
+def with_numbers_as(X: Any, dtype: np.dtype[Any]) -> Any:
+    """An array, or a frame's numeric columns, in another precision."""
     if frame_library(X) == "pandas":
-        return X.astype({name: dtype for name, old in X.dtypes.items() if old.kind == "f"})
+        return X.astype({name: dtype for name, old in X.dtypes.items() if old.kind in "iuf"})
     if frame_library(X) == "polars":
         polars = sys.modules["polars"]
-        return X.cast({polars.selectors.float(): polars.Float32 if dtype.itemsize == 4 else polars.Float64})
+        return X.cast({polars.selectors.numeric(): polars.Float32 if dtype.itemsize == 4 else polars.Float64})
     return X.astype(dtype)
 
 
@@ -108,7 +109,8 @@ def read_table(X: Any) -> tuple[Any, Columns | None]:
             raise ValueError(f"X has more than one column called {Counter(X.columns).most_common(1)[0][0]!r}.")
         X = X.infer_objects() if library == "pandas" else X
         held = {name: _commonest(X[name]) for name, dtype in zip(X.columns, X.dtypes) if not _is_numeric(dtype)}
-        columns = Columns(library, tuple(X.columns), held)
+        flags = frozenset(name for name, dtype in zip(X.columns, X.dtypes) if str(dtype).lower().startswith("bool"))
+        columns = Columns(library, tuple(X.columns), held, flags)
         X = X[columns.numeric] if held else X
     numbers = numbers_of(X)
     if 0 in numbers.shape:

@@ -29,12 +29,13 @@ def voronoi_regions(sites: Any, window: Any, *, weights: Any = None, labels: Ite
     labels : list of n labels, default 0..n-1
     """
     window = as_window(window)
-    if len(sites) == 0:
+    count = sites.shape[0] if hasattr(sites, "shape") else len(sites)
+    if count == 0:
         raise ValueError("There are no sites, so there are no classes. Give at least one.")
-    classes = checked_classes(len(sites), None if labels is None else as_labels(labels))
-    table = as_array(window.table(sites))
+    classes = checked_classes(count, None if labels is None else as_labels(labels))
+    table = as_array(window.table(sites, "sites"))
     require_finite(table, "sites")
-    if len(table) != len(sites) or abs(table).max() > LARGEST_COORDINATE:
+    if len(table) != count or abs(table).max() > LARGEST_COORDINATE:
         raise ValueError(f"sites must have shape (n, *{window.origin.shape}), and coordinates within ±1e100.")
     bonus = np.zeros(len(table)) if weights is None else as_floats(weights, "weights")
     if bonus.shape != (len(table),):

@@ -10,7 +10,6 @@ import numpy as np
 
 from . import slices
 from .arrays import Floats, as_floats, as_points, require_finite
-from .classes import abridged
 from .tables import Columns, frame_library, numbers_of, read_table, select
 
 Limits = tuple[float, float]
@@ -110,7 +109,8 @@ class Window:
             raise ValueError(f"margin must be a share of the range, such as 0.05, but got {margin!r}.")
         low, high = np.nanmin(coordinates, axis=0), np.nanmax(coordinates, axis=0)
         # On an oblique plane, both axes have one unit, and a range may be only the other's rounding.
-        noise = 1e-12 * (np.maximum(-low, high) if plane.features else np.maximum(-low, high).max())
+        size = np.maximum(-low, high)
+        noise = 2 * LEAST_STEPS * np.spacing(size) if plane.features else 1e-12 * size.max()
         room = np.where(high - low > noise, margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
         limits = [*zip(low - room, high + room), (0, 1)]
         window = cls(limits[0], limits[1], origin=plane.origin, basis=plane.basis, names=plane.names)
@@ -137,10 +137,6 @@ class Window:
         """The two directions and the origin, flattened: the input at (x, y) is (x, y, 1) times these."""
         return np.vstack([self.basis.reshape(2, -1), self.origin.ravel()])
 
-    def require_numeric(self) -> None:
-        if self.columns and self.columns.held:
-            raise ValueError(f"This model takes numbers, but the columns {abridged(self.columns.held)} hold none.")
-
     def project(self, X: Any) -> Floats:
         """The (n, 2) window coordinates of the point on the plane that is nearest to each input."""
         table, used = self.table(X), np.flatnonzero(self._dual.any(axis=0))
@@ -155,7 +151,7 @@ class Window:
         points = self.project(X)
         return points if self.basis[1].any() else points + np.array([0, np.mean(self.ylim)])
 
-    def table(self, X: Any) -> Any:
+    def table(self, X: Any, name: str = "X") -> Any:
         """Inputs as rows of the window's numeric features. A frame's columns are matched by name."""
         if self.columns and frame_library(X):
             X = select(X, self.columns.numeric, "the window")
@@ -169,7 +165,9 @@ class Window:
             X = X[self.columns.numeric]
         numbers, size = numbers_of(X), self.origin.size
         if math.prod(numbers.shape[1:]) != size and numbers.shape not in (self.origin.shape, (size, 1)):
-            raise ValueError(f"X must have shape (n, *{self.origin.shape}) for this window, but has {numbers.shape}.")
+            raise ValueError(
+                f"{name} must have shape (n, {str(self.origin.shape)[1:-1].rstrip(',')}) here, but has {numbers.shape}."
+            )
         return numbers.reshape(-1, size)
 
     @cached_property
@@ -181,63 +179,16 @@ class Window:
         lengths = np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-300)
         return np.linalg.pinv(basis / lengths).T / lengths / units * basis.any(axis=0)
 
-    def for_model(self, features: int | None, names: Sequence[Any] | None = None) -> "Window":
-        """This window on the inputs of a model that has so many features, with those names in that order."""
-        window = self
-        if names is not None and self.columns and not all(isinstance(name, int) for name in self.columns.names):
-            if set(names) != set(self.columns.names):
-                lacking = [name for name in names if name not in self.columns.names]
-                extra = [name for name in self.columns.names if name not in names]
-                raise ValueError(
-                    f"The columns do not match the model's feature names: [{abridged(lacking)}] are missing and "
-                    f"[{abridged(extra)}] are unknown to it. Build the window from the columns it was fitted on."
-                )
-            columns = self.columns._replace(names=tuple(names))
-            place = {name: index for index, name in enumerate(self.columns.numeric)}
-            return self._reordered([place[name] for name in columns.numeric], columns)
-        if not self.is_slice and features == 1:
-            window = self._reordered([0], None)
-        elif not self.is_slice and features and features > 2:
-            raise ValueError(
-                f"The model has {features} features, but the window spans only two. Choose a slice: "
-                "Window.around(X, features=(0, 1)), Window.pca(X) or Window.through(a, b, c)."
-            )
-        size = len(self.columns.names) if self.columns else window.origin.size
-        if features not in (None, size):
-            text = (
-                f", of which {abridged(self.columns.held)} are not numeric"
-                if self.columns and self.columns.held
-                else ""
-            )
-            raise ValueError(f"The model has {features} features, but the window's inputs have {size}{text}.")
-        if names is None or self.columns:
-            return window
-        if not self.is_slice and self.names:
-            return self._reordered([1, 0], None) if self.names == tuple(names[::-1]) else window
-        window = copy.copy(window)
-        window.model_names = tuple(names)
-        window.names = (*map(window.feature_name, window.features), "")[:2] if window.features else window.names
-        return window
-
     def feature_name(self, index: int) -> str:
         names = self.columns.numeric if self.columns else self.model_names
         return str(names[index]) if names else f"x{index}"
 
     def named_like(self, other: "Window") -> "Window":
-        """This window with the names that `for_model` has given to the other."""
+        """This window with the names that a model has given to the other."""
         if other.model_names is None:
             return self
         window = copy.copy(self)
         window.names, window.model_names = other.names, other.model_names
-        return window
-
-    def _reordered(self, order: list[int], columns: Columns | None) -> "Window":
-        window = copy.copy(self)
-        window.__dict__.pop("_dual", None)
-        window.origin, window.basis, window.columns = self.origin[order], self.basis[:, order], columns
-        window.units = None if self.units is None else self.units[order]
-        window.features = self.features and tuple(order.index(index) for index in self.features if index in order)
-        window.is_slice = True
         return window
 
     def __eq__(self, other: object) -> bool:

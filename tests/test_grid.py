@@ -11,6 +11,7 @@ from torch import nn
 import polyregions as pr
 from polyregions import progress
 from polyregions.grid import devices, fill
+from polyregions.grid import winners as tiling
 
 from .data import blobs
 from .heads import FAMILIES, SQUARE, UNIT, from_sites, lattice, ring, stripes
@@ -35,11 +36,11 @@ def dense(response, scores):
     return results[RESPONSES.index(response)].numpy()
 
 
-def check_linear(weight, bias, window, resolution, response, device="cpu"):
+def check_linear(weight, bias, window, resolution, response, device="cpu", atol=1e-12):
     grid = pr.evaluate_grid((weight, bias), window, resolution=resolution, response=response, device=device)
     assert grid.values.device.type == device
     scores = (pixels(grid) @ np.transpose(weight) + bias).reshape(len(grid.y), len(grid.x), -1)
-    np.testing.assert_allclose(grid.values.cpu().numpy(), dense(response, scores), rtol=1e-7, atol=1e-12)
+    np.testing.assert_allclose(grid.values.cpu().numpy(), dense(response, scores), rtol=1e-7, atol=atol)
 
 
 @on_every_device
@@ -65,6 +66,8 @@ def test_exact_ties_go_to_the_first_class(device, seed, count, resolution):
     rng = np.random.default_rng(seed)
     weight, bias = rng.integers(-3, 4, (count, 2)), rng.integers(-2, 3, count)
     check_linear(weight, bias, ((-0.5, 3.5), (-2.125, 1.875)), resolution, "winner", device)
+    check_linear(weight, bias, SQUARE, (8, 1), "winner", device)
+    check_linear(weight, bias, SQUARE, (1, 8), "winner", device)
     check_linear(*from_sites(rng.permutation(lattice(9)) * 2), ((-0.5, 15.5),) * 2, 16, "winner", device)
 
 
@@ -98,6 +101,25 @@ def test_grid_agrees_with_the_polygons(model):
     grid = pr.evaluate_grid(model, ((-1, 1.1), (-1.3, 1)), resolution=(601, 400))
     regions = check_partition(pr.decision_regions(model, grid.window))
     assert (regions.label_at(pixels(grid)) == grid.values.flatten().numpy()).all()
+
+
+@pytest.mark.parametrize("resolution", [(777, 300), (3, 2500)])
+def test_the_coarser_steps_of_a_gpu_give_the_same_winners(monkeypatch, resolution):
+    monkeypatch.setattr(tiling, "tile_halvings", lambda _: devices.tile_halvings(torch.device("cuda")))
+    check_linear(*from_sites(np.random.default_rng(0).random((150, 2))), UNIT, resolution, "winner")
+
+
+@pytest.mark.parametrize("response", ["confidence", "margin"])
+@pytest.mark.parametrize("gain", [3e2, 2e4, 1e7])
+def test_blocks_keep_every_class_that_matters(response, gain):
+    weight, bias = from_sites(np.random.default_rng(0).random((200, 2)))
+    check_linear(gain * weight, gain * bias, UNIT, (301, 200), response, atol=1e-14 * gain)
+
+
+def test_scores_beyond_the_range_of_floats():
+    assert not pr.evaluate_grid(([[0, 0], [1e-40, 0], [0, 1e-40]], [1e300, 0, 0]), UNIT).values.any()
+    with pytest.raises(ValueError, match="overflow"):
+        pr.evaluate_grid(([[1e308, 0]], [0]), ((-4, 4), (0, 1)), response="confidence")
 
 
 def test_bands_join_without_a_seam():

@@ -150,3 +150,12 @@ def test_sieving_keeps_every_winner_and_the_first_of_equals(seed):
         scores = shapely.get_coordinates(region) @ weight.T + bias
         assert (scores.max(axis=1) - scores[:, label] < 1e-11).all()
         assert label < 15_000 or bias[label - 15_000] != bias[label]
+
+
+@given(
+    steps=st.lists(st.integers(-9, 9), min_size=3, max_size=9, unique=True), line=st.tuples(*[st.integers(1, 9)] * 2)
+)
+def test_classes_that_share_a_tie_line_up_to_rounding_leave_one_boundary(steps, line):
+    regions = check_partition(pr.decision_regions((np.outer(steps, line) / 10, None), SQUARE))
+    assert list(regions.boundaries) == [tuple(sorted([np.argmin(steps), np.argmax(steps)]))]
+    assert not regions.junctions

@@ -96,3 +96,10 @@ def test_vertical_lines_and_equal_rows_in_a_report():
     assert report.missed == [(0, 2)]
     assert {pair: line.length for pair, line in report.phantom.items()} == {(3, 0): 2, (0, 1): 2, (1, 2): 2}
     assert pr.check_shortcut(([[1, 1]], [0]), UNIT, labels=["only"]).complete
+
+
+def test_clipping_two_classes_and_traced_regions():
+    model = [[1, 0]], [0]
+    assert list(pr.clip_lines(pr.cyclic_lines(model), pr.decision_regions(model, SQUARE))) == [(1, 0)]
+    with pytest.raises(ValueError, match="exact=True"):
+        pr.clip_lines(pr.cyclic_lines(model), pr.decision_regions(model, SQUARE, exact=False))

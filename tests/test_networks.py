@@ -113,6 +113,8 @@ ACTIVATIONS = [
     Forward(lambda x: torch.maximum(x, x.flip(1)) - torch.min(x, torch.zeros_like(x))),
     Forward(lambda x: x.view(-1, 4, 3).max(dim=2).values.repeat(1, 3)),
     Forward(lambda x: x - x.view(-1, 2, 6).amin((1, 2))[:, None].sum(1, keepdim=True) / 2),
+    Forward(lambda x: (x[:, :5].relu_(), x.data.clamp_(max=2), x)[2]),
+    Forward(lambda x: x - x.max(axis=1, keepdims=True)[0] / 2),
     Forward(lambda x: F.max_pool1d(x[:, None], 3, 1, 1)[:, 0]),
 ]
 
@@ -181,3 +183,17 @@ def test_a_hopeless_network_is_refused_before_any_cut(monkeypatch):
 def test_lines_need_a_linear_model():
     with pytest.raises(pr.NotExactError, match="ReLU '1'"):
         pr.pairwise_lines(centred_network(4, 1))
+
+
+def test_a_wide_fan_is_not_taken_for_hopeless():
+    network = nn.Sequential(nn.Linear(2, 1500, bias=False), nn.ReLU(), nn.Linear(1500, 3))
+    assert len(pr.linear_cells(network, SQUARE, max_cells=4000)) == 3000
+
+
+@pytest.mark.parametrize("value", [torch.inf, torch.nan])
+@pytest.mark.parametrize("layer", [0, 2])
+def test_weights_that_are_not_finite(layer, value):
+    network = centred_network(16, 1)
+    network[layer].weight.data[0, 0] = value
+    with pytest.raises(ValueError, match=r"finite|NaN"):
+        pr.decision_regions(network, SQUARE)

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -18,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import polyregions as pr
 
 from .data import customers
-from .heads import SQUARE, UNIT, stripes
+from .heads import SQUARE, UNIT, from_sites, stripes
 
 
 def new_axes():
@@ -66,7 +67,7 @@ def pixel(ax, x, y):
 )
 def test_regions_points_and_legend_agree(colors):
     ax, expected = draw_stripes(2, colors=colors), [to_rgb("red"), to_rgb("blue")]
-    assert fill_colours(ax) == expected
+    np.testing.assert_allclose(fill_colours(ax), 0.6 + 0.4 * np.array(expected))
     assert [tuple(points.get_facecolor()[0, :3]) for points in layers(ax, PathCollection)] == expected
     assert [to_rgb(handle.get_color()) for handle in ax.get_legend().legend_handles] == expected
     assert len({handle.get_marker() for handle in ax.get_legend().legend_handles}) == 2
@@ -257,3 +258,38 @@ def test_bad_input(options, message):
         draw_stripes(3, **options)
     with pytest.raises(ValueError, match="Pass data"):
         pr.plot_regions(stripes(3))
+
+
+def test_transparent_axes_and_a_second_picture():
+    ax, X = new_axes(), np.random.default_rng(0).normal(size=(50, 3))
+    ax.set_facecolor("none")
+    for window in (None, pr.Window.around(X, (2, 0))):
+        pr.plot_regions((np.eye(3), None), X, window=window, ax=ax, colors=["red"] * 3, points=False, boundaries=False)
+    assert pixel(ax, 0, 0).tolist() == [255, 153, 153]
+    assert (ax.get_xlabel(), len(ax.texts)) == ("x2", 1)
+
+
+def test_a_colour_that_the_user_takes_is_not_given_twice():
+    assert len(set(fill_colours(draw_stripes(3, colors={1: "#0072B2"})))) == 3
+
+
+def test_points_coloured_by_value():
+    ax = draw_stripes(3, points={"c": [0, 5, 10], "cmap": "gray"})
+    assert [points.get_facecolor()[0, 0] for points in layers(ax, PathCollection)] == pytest.approx(
+        [0, 0.5, 1], abs=0.01
+    )
+
+
+def test_incomplete_rows_are_left_out_of_the_principal_plane():
+    X, y = load_wine(return_X_y=True)
+    X[3, 2] = np.nan
+    ax = pr.plot_regions(make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression()).fit(X, y), X, y)
+    assert len(drawn_points(ax)) == len(X) - 1
+
+
+def test_a_crowded_grid_gets_names_inside():
+    sites = np.random.default_rng(0).random((40, 2))
+    ax = pr.evaluate_grid(from_sites(sites), UNIT).plot()
+    places = np.array([text.get_position() for text in ax.texts])
+    assert len(places) > 25
+    assert [int(text.get_text()) for text in ax.texts] == pr.voronoi_regions(sites, UNIT).label_at(places).tolist()

@@ -135,3 +135,17 @@ for classes in 10, 50_257:
 print({"torch", "matplotlib", "numba", "sklearn", "pandas", "scipy", "tqdm"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_label_at_gives_exact_ties_on_rounded_edges_to_the_first_class(seed):
+    rows = np.random.default_rng(seed).integers(-7, 8, (2, 3))
+    regions, points = pr.decision_regions((rows[:, :2], rows[:, 2]), ((0, 4), (0, 4))), lattice(15) / 4 + 0.25
+    assert (regions.label_at(points) == (points @ rows[:, :2].T + rows[:, 2]).argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize("labels", [[2**63 + 1, 2**63 + 2, 1], np.arange(3).astype("datetime64[ns]"), ["a", "a\0", ""]])
+def test_labels_come_back_as_they_went_in(labels):
+    regions = pr.decision_regions(stripes(3), ((0, 3), (0, 1)), labels=labels)
+    assert list(regions) == list(labels)
+    assert regions[labels[1]].area == 1

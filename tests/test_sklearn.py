@@ -238,3 +238,48 @@ def test_bad_estimators():
             pr.decision_regions(model, UNIT)
     with pytest.raises(ValueError, match="single output column"):
         pr.decision_regions(LogisticRegression().fit(X, y), UNIT, threshold=0.5)
+
+
+def test_category_codes_are_never_held_between_two_codes():
+    X, y = blobs(3, 2)
+    X = pd.DataFrame(X, columns=["a", "b"]).assign(code=np.repeat([1, 2, 3, 4], 100), flag=np.arange(400) < 200)
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["code", "flag"]), remainder="passthrough"
+    )
+    model = make_pipeline(encode, LogisticRegression()).fit(X, y)
+    with pytest.raises(ValueError, match=r"'code' at 2.5.*at="):
+        pr.decision_regions(model, pr.Window.around(X))
+    assert pr.Window.around(X, at={"code": 2}).origin.tolist() == [0, 0, 2, 0]
+    assert "Principal plane" in pr.plot_regions(model, X, exact=True).texts[0].get_text()
+
+
+def test_frames_through_inner_pipelines_and_other_spellings():
+    X, y = blobs(3, 3)
+    X = pd.DataFrame(X, columns=["a a", "b", "c"])
+    inner = make_pipeline(make_column_transformer((StandardScaler(), ["c", "a a"])), LinearSVC())
+    model = OneVsRestClassifier(inner).fit(X, y)
+    assert disagreement(pr.decision_regions(model, pr.Window.pca(X), exact=True), model.predict) == 0
+
+    class Underscored:
+        feature_names_in_ = ("b", "a_a", "c")
+
+        def predict(self, frame):
+            return frame.iloc[:, 1] > X["a a"].mean()
+
+    assert pr.decision_regions(Underscored(), pr.Window.around(X))[True].bounds[0] == pytest.approx(
+        X["a a"].mean(), abs=1e-4
+    )
+
+
+def test_scale_by_name_for_an_array():
+    X, y = blobs(3, 3)
+    frame, scale = pd.DataFrame(X, columns=list("abc")), pd.Series({"c": 100, "b": 2, "a": 1})
+    model = LogisticRegression().fit(frame, y)
+    expected = pr.nearest_boundary(model, frame, scale=[1, 2, 100]).distance
+    assert pr.nearest_boundary(model, X, scale=scale).distance == pytest.approx(expected)
+
+
+def test_a_model_that_drowns_in_its_own_rounding_is_not_exact():
+    X = np.float32(np.random.default_rng(0).normal(size=(300, 2)) * 0.01 + [48.85, 2.35])
+    with pytest.raises(pr.NotExactError, match="do not follow"):
+        pr.decision_regions(cluster.KMeans(5, random_state=0).fit(X), pr.Window.around(X), exact=True)

@@ -31,6 +31,15 @@ def assigned(x, layer):
     return scores
 
 
+def through_views(x, layer):
+    scores, extra = layer(x), torch.ones(len(x), 5, dtype=x.dtype) / 4
+    scores[:, 0].mul_(3)
+    scores[:, 1:3] += scores[:, 3:]
+    scores.data.sub_(0.2 * x[:, :1].expand_as(scores))
+    extra[:, 2].copy_(x[:, 1])
+    return scores - extra
+
+
 def hooked():
     layer = nn.Linear(2, 5)
     layer.register_forward_hook(lambda module, inputs, output: -output)
@@ -51,6 +60,7 @@ AFFINE = {
     "masked": Forward(lambda x, layer: layer(x).masked_fill(torch.arange(5) == 1, -torch.inf), nn.Linear(2, 5)),
     "in place": Forward(in_place, nn.Linear(2, 8), nn.Linear(8, 5)),
     "assigned": Forward(assigned, nn.Linear(2, 5)),
+    "through views": Forward(through_views, nn.Linear(2, 5)),
     "hooked": hooked(),
     "weight norm": nn.utils.parametrizations.weight_norm(nn.Linear(2, 5)),
     "unused curve": Forward(lambda x, layer: (x.tanh(), layer(x))[1], nn.Linear(2, 5)),
@@ -129,10 +139,31 @@ def test_large_weights_are_converted_in_pieces(monkeypatch):
     assert areas(pr.decision_regions(module, SQUARE, exact=True)) == pytest.approx(expected)
 
 
-def through_a_view(x, layer):
-    scores = layer(x)
-    scores[:, 0].mul_(3)
-    return scores
+def scripted_kink(x):
+    return 5 * torch.relu(x - 0.9)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_kink_that_cannot_be_seen_is_caught_by_the_check():
+    hidden = torch.jit.script(scripted_kink)
+    assert not pr.decision_regions(Forward(lambda x: x + hidden(x)), SQUARE).exact
+
+
+def test_an_average_of_probabilities_asks_for_a_threshold():
+    with pytest.raises(ValueError, match="threshold="):
+        pr.decision_regions(Forward(lambda x: (5 * x).sigmoid() @ torch.tensor([0.5, 0.5])), SQUARE)
+
+
+@pytest.mark.parametrize("convert", [lambda X: X.relu() - (-X).relu(), lambda X: torch.from_numpy(X).float()])
+def test_a_modules_own_predict_is_its_decision(convert):
+    module = nn.Sequential(linear([[1, 0]], [0.0]), nn.Sigmoid())
+    module.predict = lambda X: module.eval()(convert(X)) > 0.5
+    assert pr.decision_regions(module, SQUARE).exact
+    module.predict = lambda X: module.eval()(convert(X)) > 1 / (1 + np.exp(-0.5))
+    regions = pr.decision_regions(module, SQUARE)
+    assert areas(regions) == pytest.approx([3, 1], abs=1e-5)
+    assert "predict" in repr(regions)
+    assert module.training
 
 
 @pytest.mark.parametrize(
@@ -147,7 +178,7 @@ def through_a_view(x, layer):
         (Forward(lambda x: x if x.sum() > -99 else -x), "bool"),
         (Forward(lambda x: x + torch.from_numpy(x.numpy() ** 3)), "numpy"),
         (Forward(lambda x: x + torch.from_dlpack(torch.utils.dlpack.to_dlpack(x)).square()), "do not follow|square"),
-        (Forward(through_a_view, nn.Linear(2, 3)), "through a view"),
+        (Forward(lambda x: (x[:, 0].tanh_(), x)[1]), "tanh"),
     ],
 )
 def test_what_is_not_exact_is_named(module, culprit):

@@ -4,10 +4,11 @@ import shapely
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, IsolationForest, RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
@@ -80,15 +81,17 @@ def test_a_spike_is_followed_through_cells_that_looked_pure():
 
 
 def test_seeds_keep_islands_of_any_size():
-    seeds = np.random.default_rng(0).random((40, 2))
+    seeds = np.random.default_rng(0).random((3000, 2))
+    seeds[:300] = 0.4 + seeds[:300] / 200  # many in one cell
+    centres = KDTree(seeds)
 
     def specks(X):
-        return np.linalg.norm(X[:, None] - seeds, axis=2).min(axis=1) < 2e-5
+        return centres.query(X)[0] < 1e-6
 
     assert True not in pr.decision_regions(specks, UNIT, resolution=32)
     regions = check_partition(pr.decision_regions(specks, UNIT, resolution=32, seeds=seeds))
     assert regions.label_at(seeds).all()
-    assert len(regions[True].geoms) == 40
+    assert regions[True].area < 3000 * (1e-4) ** 2
 
 
 @given(
@@ -105,7 +108,7 @@ def test_any_labelling_gives_a_partition(seed, classes, side, resolution, boxy):
     def model(X):
         return table[tuple((np.floor(X @ turn * side).astype(int) % side).T)]
 
-    seeds = rng.random((5, 2))
+    seeds = rng.random((30, 2)).round(rng.choice([1, 2, 16]))
     check_partition(pr.decision_regions(model, UNIT, resolution=(resolution, 3), seeds=seeds))
 
 
@@ -179,6 +182,7 @@ class Predictor:
         (lambda X: np.where(X[:, 0] > 0.25, 2000.0, -3.0), {}, (-3, 2000)),
         (lambda X: (X[:, 0] > 0.25) * 1, {"labels": ["n", "y"]}, ("n", "y")),
         (lambda X: np.where(X[:, 0] > 0.25, "a", "b"), {"labels": ["b", "a"]}, ("b", "a")),
+        (lambda X: ["a" if x > 0.25 else 1 for x in X[:, 0]], {}, (1, "a")),
         (Predictor(), {}, ("a", "b")),
     ],
 )
@@ -192,6 +196,7 @@ def test_single_columns_and_labels(model, options, classes):
     ("model", "message"),
     [
         (lambda X: X[:, 0] ** 2, "threshold="),
+        (lambda X: 1 / (1 + np.exp(-30 * X[:, 0])) + 1e-7, "threshold="),
         (SVR().fit(np.eye(2), [0, 1]), "threshold="),
         (lambda X: NOISE.integers(3, size=len(X)), "at random"),
         (lambda X: X[:, 0] > NOISE.normal(0, 0.02, len(X)), "at random"),
@@ -207,3 +212,19 @@ def test_single_columns_and_labels(model, options, classes):
 def test_bad_models(model, message):
     with pytest.raises(ValueError, match=message):
         pr.decision_regions(model, SQUARE)
+
+
+def test_labels_that_could_be_indices_are_read_the_same_in_every_window():
+    def bins(X):
+        return np.digitize(X[:, 0], [-2, 0.5])
+
+    assert list(pr.decision_regions(bins, SQUARE, labels=[10, 20, 30])) == [20, 30]
+    with pytest.raises(ValueError, match="labels= must list"):
+        pr.decision_regions(bins, ((-3, 1), (0, 1)), labels=[1, 2, 3])
+
+
+@pytest.mark.filterwarnings("ignore:Outlier label")
+def test_a_label_for_outliers_is_a_class():
+    X, y = blobs(2, 2)
+    model = RadiusNeighborsClassifier(1, outlier_label="z").fit(X, y)
+    assert pr.decision_regions(model, pr.Window.around(X), resolution=8).winners == ("q", "w", "z")

@@ -122,3 +122,19 @@ def test_slice_of_a_head():
 def test_bad_input(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("shape", [(2, 300), (5, 1000), (700, 400)])
+@pytest.mark.parametrize("holder", [np.asarray, scipy.sparse.csr_array])
+def test_pca_of_many_features(shape, holder):
+    X = np.random.default_rng(0).normal(size=shape) * np.linspace(1, 2, shape[1]) ** 3
+    window = pr.Window.pca(holder(X))
+    np.testing.assert_allclose(window.basis @ window.basis.T, np.eye(2), atol=1e-12)
+    np.testing.assert_allclose(window.project(X), PCA(2, svd_solver="full").fit_transform(X), atol=1e-5)
+    assert pr.Window.pca(holder(np.zeros(shape))).box == (-0.5, 0.5, -0.5, 0.5)
+
+
+def test_a_narrow_range_far_away_and_a_row_as_at():
+    assert np.ptp(pr.Window.around([[1.7e12, 0], [1.7e12 + 1, 1]], margin=0).xlim) == 1
+    frame = customers()[0]
+    assert pr.Window.around(frame, at=frame.iloc[2]).embed([0, 0]).city[0] == frame.city[2]

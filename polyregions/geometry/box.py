@@ -19,6 +19,12 @@ def grain(box: Box) -> Point:
     )
 
 
+def slack(box: Box) -> Point:
+    """How far along x and y a computed vertex may lie from its true place."""
+    along_x, along_y = grain(box)
+    return along_x / 4, along_y / 4
+
+
 @jitable
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)

@@ -20,7 +20,7 @@ from ..jit import inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .exact import Row
 from .order import insertion_order
-from .predicates import Point, meeting_point, point_at, rises_above, slope_turn, turn
+from .predicates import Point, meeting_point, point_at, rises_above, slope_turn
 
 WALLS = 4  # rows 0 to 3 face +x, +y, -x and -y
 OUTSIDE = 0  # the slot beyond an edge between two walls; triangle 0 is not used
@@ -31,7 +31,7 @@ def envelope(planes: Floats, box: Box, grain: Point) -> tuple[Floats, Ints, Ints
     """The faces of the planes (a, b, c, c_low) that are on top somewhere, as closed rings in plane order.
 
     Returns the vertices, each ring's corners, the plane across the edge that leaves each corner, where the rings
-    start, the winners, and whether the rings are sound: still strictly convex after rounding, with no tiny edge.
+    start, the winners, and whether the rings are sound: clearly convex after rounding, with no tiny edge.
     """
     order = insertion_order(planes, box)
     rows = np.zeros((WALLS + len(planes), 4))
@@ -184,12 +184,16 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
 
 @jitable
 def _are_sound(vertices: Floats, row_at: Ints, twin: Ints, grain: Point) -> bool:
+    per_grain = (1 / grain[0], 1 / grain[1])
     for vertex in range(len(vertices)):
         here = point_at(vertices, vertex)
         for slot in range(4 * vertex, 4 * vertex + 3):
             if row_at[slot] >= WALLS:
                 before, after = point_at(vertices, twin[slot] >> 2), point_at(vertices, twin[_previous(slot)] >> 2)
-                is_tiny = (abs(after[0] - here[0]) <= grain[0]) & (abs(after[1] - here[1]) <= grain[1])
-                if is_tiny or turn(before, here, after) <= 0:
+                in_x, in_y = (here[0] - before[0]) * per_grain[0], (here[1] - before[1]) * per_grain[1]
+                out_x, out_y = (after[0] - here[0]) * per_grain[0], (after[1] - here[1]) * per_grain[1]
+                arriving, leaving = max(abs(in_x), abs(in_y)), max(abs(out_x), abs(out_y))
+                # In grains, the rounding of this cross product is far below the bound.
+                if (leaving <= 1) | (in_x * out_y - in_y * out_x <= max(arriving, leaving) / 8):
                     return False
     return True

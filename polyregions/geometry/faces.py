@@ -20,19 +20,29 @@ class Faces(NamedTuple):
         face = np.repeat(np.arange(len(self.owners)), np.diff(self.starts) - 1)
         return face, np.arange(len(face)) + face
 
+    def spokes(self) -> Floats:
+        """Each corner as seen from its face's first. This keeps the digits, and the repeated last corner is zero."""
+        firsts = self.vertices.take(self.corners[self.starts[:-1]], axis=0)
+        return self.vertices.take(self.corners, axis=0) - firsts.repeat(np.diff(self.starts), axis=0)
+
     def middles(self) -> Floats:
         """The mean of each face's corners."""
-        coordinates, firsts = self.vertices.take(self.corners, axis=0), self.starts[:-1]
-        # From the first corner, which keeps the digits and makes the repeated last corner count for nothing.
-        origins, sizes = coordinates[firsts], np.diff(self.starts)
-        return origins + np.add.reduceat(coordinates - origins.repeat(sizes, axis=0), firsts) / (sizes[:, None] - 1)
+        sums = np.add.reduceat(self.spokes(), self.starts[:-1])
+        return self.vertices[self.corners[self.starts[:-1]]] + sums / (np.diff(self.starts)[:, None] - 1)
 
     def inner_points(self, count: int) -> tuple[Floats, Ints]:
         """Points well inside the faces, which are chosen by their area, and the owner at each."""
-        coordinates, rng = self.vertices.take(self.corners, axis=0), np.random.default_rng(0)
-        spokes = coordinates - coordinates[self.starts[:-1]].repeat(np.diff(self.starts), axis=0)
-        areas = np.cumsum(abs(spokes[:-1, 0] * spokes[1:, 1] - spokes[:-1, 1] * spokes[1:, 0]))
+        spokes = self.spokes()
+        areas = np.cumsum(abs(cross(spokes[:-1], spokes[1:])))
         corner = areas.searchsorted((np.arange(count) + 0.5) / count * areas[-1])
-        shares = rng.dirichlet([1, 1, 1], count) * 0.7 + 0.1
-        points = coordinates[corner] + (shares[:, :1] - 1) * spokes[corner] + shares[:, 1:2] * spokes[corner + 1]
+        shares = np.random.default_rng(0).dirichlet([1, 1, 1], count) * 0.7 + 0.1
+        points = (
+            self.vertices[self.corners[corner]]
+            + (shares[:, :1] - 1) * spokes[corner]
+            + shares[:, 1:2] * spokes[corner + 1]
+        )
         return points, self.owners[self.starts.searchsorted(corner, "right") - 1]
+
+
+def cross(first: Floats, second: Floats) -> Floats:
+    return first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from .assembly import assemble
 from .box import FRAME, Box, grain
 from .envelope import envelope
-from .faces import Faces
+from .faces import Faces, cross
 from .partition import Partition
 from .repair import repair
 
@@ -18,6 +18,8 @@ CHUNK = 4096
 def linear_partition(planes: Floats, box: Box) -> Partition:
     """Rows (a, b, c, c_low) score a·x + b·y + c + c_low. Ties go to the first, and c = -inf never wins."""
     faces, across, sound = linear_faces(planes, box)
+    if not sound and (is_sliver := _slivers(faces, box)).any() and not is_sliver.all():
+        faces, across, sound = _envelope_of(planes, faces.owners[~is_sliver], box)
     if not sound:
         return assemble(repair(faces, box))
     one_each = np.arange(len(faces.starts))
@@ -26,7 +28,17 @@ def linear_partition(planes: Floats, box: Box) -> Partition:
 
 def linear_faces(planes: Floats, box: Box) -> tuple[Faces, Ints, bool]:
     """The winners' faces, the plane across each edge, and whether they form a partition as they are."""
-    contenders = _contenders(planes, box)
+    return _envelope_of(planes, _contenders(planes, box), box)
+
+
+def _slivers(faces: Faces, box: Box) -> Bools:
+    """The faces that are no wider than rounding. Their classes would stand between the neighbours that one sees."""
+    spokes = faces.spokes() / grain(box)
+    areas = np.add.reduceat(np.append(cross(spokes[:-1], spokes[1:]), 0), faces.starts[:-1])
+    return areas <= np.maximum.reduceat(abs(spokes).ravel(), 2 * faces.starts[:-1]) / 16
+
+
+def _envelope_of(planes: Floats, contenders: Ints | None, box: Box) -> tuple[Faces, Ints, bool]:
     chosen = planes if contenders is None else planes[contenders]
     vertices, corners, across, starts, winners, sound = envelope(chosen, box, grain(box))
     if contenders is not None:

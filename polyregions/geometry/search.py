@@ -108,8 +108,8 @@ def _is_below(first: tuple[Point, Point], second: tuple[Point, Point]) -> bool:
 
 
 @kernel(seconds_per_row=1.5e-4)
-def locate(points: Floats, ends: Floats, sides: Ints, boxes: Floats) -> Ints:
-    """The class under the first edge above each point. On an edge, the first of the classes that touch the point."""
+def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Floats) -> Ints:
+    """The class under the first edge above each point. Within the slack of edges, their first class."""
     found = np.empty(len(points), np.int32)
     leaves = len(boxes) // 2
     leaf_size = len(ends) // leaves
@@ -121,7 +121,8 @@ def locate(points: Floats, ends: Floats, sides: Ints, boxes: Floats) -> Ints:
         while waiting:
             waiting -= 1
             node = pending[waiting]
-            if (x < boxes[node, 0]) | (x > boxes[node, 2]) | (y > boxes[node, 3]) | (ceiling < boxes[node, 1]):
+            is_beside = (x + slack[0] < boxes[node, 0]) | (x - slack[0] > boxes[node, 2])
+            if is_beside | (y - slack[1] > boxes[node, 3]) | (ceiling < boxes[node, 1]):
                 continue
             if node < leaves:
                 lower = 2 * node + (boxes[2 * node + 1, 1] < boxes[2 * node, 1])
@@ -131,15 +132,17 @@ def locate(points: Floats, ends: Floats, sides: Ints, boxes: Floats) -> Ints:
             for edge in range((node - leaves) * leaf_size, (node - leaves + 1) * leaf_size):
                 left, right = _ends(ends, edge)
                 top, bottom = max(left[1], right[1]), min(left[1], right[1])
-                if (x < left[0]) | (x > right[0]) | (y > top) | (ceiling < bottom):
+                if (x + slack[0] < left[0]) | (x - slack[0] > right[0]) | (y - slack[1] > top) | (ceiling < bottom):
                     continue
-                side = turn(left, right, (x, y))
-                if side == 0 and y >= bottom:
+                run, rise = right[0] - left[0], right[1] - left[1]
+                height = run * (y - left[1]) - rise * (x - left[0])  # its rounding is within the slack
+                if abs(height) <= run * slack[1] + abs(rise) * slack[0] and y + slack[1] >= bottom:
                     for neighbour in (sides[edge, 0], sides[edge, 1]):
                         if touching == FRAME or FRAME < neighbour < touching:
                             touching = neighbour
-                elif side < 0 and x < right[0] and (lowest < 0 or _is_below((left, right), _ends(ends, lowest))):
-                    lowest, ceiling = edge, top
+                is_above = height < 0 and left[0] <= x < right[0]
+                if is_above and (lowest < 0 or _is_below((left, right), _ends(ends, lowest))):
+                    lowest, ceiling = edge, top + slack[1]
         found[index] = sides[lowest, 1] if touching == FRAME else touching
     return found
 

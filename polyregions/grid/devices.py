@@ -38,6 +38,11 @@ def chunk_values(device: torch.device) -> int:
     return 2**17 if device.type == "cpu" else 2**24
 
 
+def tile_halvings(device: torch.device) -> int:
+    """How finely a tile is split in one step. A GPU gets fewer steps, because each must wait for the last."""
+    return 1 if device.type == "cpu" else 3
+
+
 def require_within_limit(shape: tuple[int, ...], dtype: torch.dtype) -> None:
     size = np.prod(shape, dtype=float) * dtype.itemsize
     if size > MOST_BYTES:

@@ -12,10 +12,10 @@ from ..models.classifier import Classifier
 from ..models.function import Function
 from ..models.outputs import Scores
 from ..models.torch.module import Module
-from ..progress import progress
+from ..progress import Advance, progress
 from ..window import Limits
 from .devices import allocate, checked_device, index_type, require_within_limit
-from .sources import Advance, ArraySource, LinearSource, ModuleSource, Source
+from .sources import ArraySource, LinearSource, ModuleSource, Source
 
 
 @torch.inference_mode(False)

@@ -12,11 +12,10 @@ from ..arrays import Floats
 from ..models.classifier import Classifier
 from ..models.outputs import Scores, nan_error
 from ..models.torch.module import Module
-from .confidence import LEAST_WIDTH, block_width, linear_confidence
-from .devices import chunk_values, has_float64, index_type, require_float64
+from ..progress import Advance, silently
+from .devices import chunk_values, has_float64, require_float64
+from .smooth import dense_scores, fill_confidence, fill_margin, margin_of
 from .winners import linear_winners
-
-Advance = Callable[[float], None]
 
 
 class Source(ABC):
@@ -45,9 +44,7 @@ class Source(ABC):
         return self.probabilities(x, y)[:, self.chosen]
 
     def margin(self, x: Tensor, y: Tensor) -> Tensor:
-        scores = self.scores(x, y)
-        best, winner = scores.max(1, keepdim=True)
-        return best[:, 0] - scores.scatter_(1, winner, -torch.inf).amax(1)
+        return margin_of(self.scores(x, y))
 
     def place(self, centres: Tensor) -> Tensor:
         """Move pixel centres to where this source wants them."""
@@ -75,48 +72,41 @@ class LinearSource(Source):
         self.batch = max(1, 2 * chunk_values(device) // len(rows))
         self.planes = torch.from_numpy(rows.T.copy()).to(device)
         # A power of two changes no winner, and keeps huge or tiny scores clear of overflow and underflow.
-        exponent = math.frexp(abs(rows[:, :2]).max())[1]
-        self.balanced = self.planes * 2.0 ** -min(max(exponent, -900), 900) if abs(exponent) > 100 else self.planes
+        largest = max(abs(rows[:, :2]).max(), abs(rows[:, 2].max()))
+        self.overflows = float(largest) * max(1, *map(abs, classifier.window.box)) > 1e306
+        exponent = min(max(math.frexp(largest)[1], -900), 900)
+        self.balanced = self.planes * 2.0**-exponent if abs(exponent) > 100 else self.planes
 
     def place(self, centres: Tensor) -> Tensor:
         return centres.to(self.device)
 
     def band_winners(self, x: Tensor, y: Tensor, advance: Advance) -> Tensor:
-        band = self.winners(x, y)
-        advance(band.numel())
-        return band
+        return linear_winners(self.balanced, x, y, advance)
 
     def fill(self, response: str, x: Tensor, y: Tensor, out: Tensor, advance: Advance) -> None:
-        width = block_width(self.planes, x) if response in ("confidence", "probability") else 0
-        if width < LEAST_WIDTH:
+        if self.overflows:
+            raise ValueError("The scores overflow float64 in this window. Scale the weights down.")
+        if response == "margin":
+            fill_margin(self.planes, x, y, out, advance)
+        elif response in ("confidence", "probability"):
+            winners = self.winners(x, y)
+            fill_confidence(self.planes, x, y, winners, out, advance)
+            if response == "probability":
+                a, b, c, _ = (row[self.chosen] - row.take(winners.long()) for row in self.planes)
+                out *= (a * x + b * y[:, None] + c).exp()
+        else:
             super().fill(response, x, y, out, advance)
-            return
-        winners = self.band_winners(x, y, advance)
-        linear_confidence(self.planes, x, y, winners, width, out)
-        if response == "probability":
-            a, b, c, _ = (row[self.chosen] - row.take(winners.long()) for row in self.planes)
-            out *= (a * x + b * y[:, None] + c).exp()
 
     def winners(self, x: Tensor, y: Tensor) -> Tensor:
-        return linear_winners(self.balanced, x, y, index_type(self.planes.shape[1]))
+        return self.band_winners(x, y, silently)
 
     def scores(self, x: Tensor, y: Tensor) -> Tensor:
-        """Scores as (pixels, classes). Few classes are laid out class by class, which reduces much faster."""
-        a, b, c, _ = self.planes
-        if len(a) < 64:
-            return ((a[:, None] * x)[:, None] + (b[:, None] * y + c[:, None])[:, :, None]).flatten(1).T
-        return (x[:, None] * a + (y[:, None] * b + c)[:, None]).flatten(0, 1)
-
-    def _relative(self, x: Tensor, y: Tensor) -> Tensor:
-        scores = self.scores(x, y)
-        return scores.sub_(scores.amax(1, keepdim=True)).exp_()
+        return dense_scores(self.planes, x, y)
 
     def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
-        terms = self._relative(x, y)
+        scores = self.scores(x, y)
+        terms = scores.sub_(scores.amax(1, keepdim=True)).exp_()
         return terms.div_(terms.sum(1, keepdim=True))
-
-    def confidence(self, x: Tensor, y: Tensor) -> Tensor:
-        return self._relative(x, y).sum(1).reciprocal_()
 
 
 class ModuleSource(Source):
@@ -168,16 +158,16 @@ class ArraySource(Source):
         self.batch = classifier.batch_size()
         self.dtype = torch.float64 if has_float64(device) else torch.float32
 
-    def _ask(self, method: Callable[[Any], Any], x: Tensor, y: Tensor) -> Tensor:
+    def _ask(self, method: Callable[[Any], Any], x: Tensor, y: Tensor, dtype: type = float) -> Tensor:
         points = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).view(-1, 2).numpy()
         answer = method(self.classifier.inputs(points))
-        return _without_nan(answer if isinstance(answer, Tensor) else torch.from_numpy(answer.copy()))
+        return _without_nan(answer if isinstance(answer, Tensor) else torch.from_numpy(answer.astype(dtype)))
 
     def winners(self, x: Tensor, y: Tensor) -> Tensor:
-        return self._ask(self.classifier.winners, x, y)
+        return self._ask(self.classifier.winners, x, y, int)
 
     def scores(self, x: Tensor, y: Tensor) -> Tensor:
-        return self._ask(self.classifier.scores, x, y).double()
+        return self._ask(self.classifier.scores, x, y)
 
     def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
         return self._ask(self.classifier.probabilities, x, y)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .devices import chunk_values
+from ..progress import Advance
+from .devices import chunk_values, index_type, tile_halvings
 
 FEW = 8
 SIZE_CLASSES = (1, 3, 5, FEW, *(FEW << power for power in range(1, 24)))
@@ -30,9 +31,9 @@ class Tiles(NamedTuple):
             yield Tiles(top, left, candidates, self.height, self.width)
 
 
-def linear_winners(planes: Tensor, x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
+def linear_winners(planes: Tensor, x: Tensor, y: Tensor, advance: Advance) -> Tensor:
     """From planes with shape (4, classes), the winners with shape (len(y), len(x))."""
-    device, pixels = x.device, len(x) * len(y)
+    device, pixels, dtype = x.device, len(x) * len(y), index_type(planes.shape[1])
     bits = 8 * dtype.itemsize
     lanes = 64 // bits
     # Pixels are summed a 64-bit word at a time. A change holds for the rest of its word, then for all of the next.
@@ -42,7 +43,11 @@ def linear_winners(planes: Tensor, x: Tensor, y: Tensor, dtype: torch.dtype) -> 
 
     corner = torch.zeros(1, dtype=torch.int64, device=device)
     whole = Tiles(corner, corner, (planes[2] > -torch.inf).nonzero().T, len(y), len(x))
+    undone = pixels
     for tiles in _simple_tiles(whole, planes, x, y):
+        done = min(len(tiles.top) * tiles.height * tiles.width, undone)
+        undone -= done
+        advance(done)
         places, changes = _changes(tiles, planes, x, y)
         word = places >> (lanes.bit_length() - 1)
         at_once = changes * rest_of_word.take(places & (lanes - 1))
@@ -62,7 +67,7 @@ def _simple_tiles(whole: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> Iterato
         if most <= FEW or (count * tiles.height * most**2 <= budget and most <= 32):
             yield from tiles.chunks(budget // (tiles.height * most * 4))
             continue
-        parents, *later = tiles.chunks(budget // (4 * most))
+        parents, *later = tiles.chunks(budget // (4 ** tile_halvings(x.device) * most))
         if later:
             waiting.setdefault((tiles.height, tiles.width, most), []).extend(later)
         for children in _split(parents, len(y), len(x)).chunks(budget // most):
@@ -80,11 +85,9 @@ def _joined(batches: list[Tiles]) -> Tiles:
 
 
 def _split(tiles: Tiles, rows: int, columns: int) -> Tiles:
-    """Halve the longer side, or both. Halves are powers of two, so they overhang only the grid's edge."""
-    height, width = (
-        1 << (side - 1).bit_length() - 1 if side > 1 and 2 * side > other else side
-        for side, other in ((tiles.height, tiles.width), (tiles.width, tiles.height))
-    )
+    """Divide the longer side, or both, into powers of two, which overhang only the grid's edge."""
+    part = 1 << max((max(tiles.height, tiles.width) - 1).bit_length() - tile_halvings(tiles.top.device), 0)
+    height, width = min(part, tiles.height), min(part, tiles.width)
     steps = [(down, across) for down in range(0, tiles.height, height) for across in range(0, tiles.width, width)]
     down, across = torch.tensor(steps, device=tiles.top.device).T
     top, left = tiles.top[:, None] + down, tiles.left[:, None] + across
@@ -150,7 +153,7 @@ def _takeovers(classes: Tensor, planes: Tensor, y: Tensor, reach: Tensor) -> Ten
     a, b, c, c_low = (row[:, 1:, None] - row[:, None, :-1] for row in (plane.take(classes) for plane in planes))
     c = c + c_low
     # Scaled so that a level or equal pair crosses far outside the window, on the side that its sign or order says.
-    size = (a.abs() * reach + b.abs() * y.abs().max() + c.abs()).clamp(min=1e-300)
+    size = (a.abs() * reach + b.abs() * y.abs().max().clamp(min=1e-100) + c.abs()).clamp(min=1e-300)
     a, b, c = (a / size).clamp(min=1e-150 / reach), b / size, c / size
     yields_ties = torch.where(classes[:, 1:, None] > classes[:, None, :-1], 1, -1).to(a.dtype)
     margin = yields_ties * ROUNDING

@@ -22,14 +22,21 @@ def read_model(
         raise TypeError(f"Expected a fitted model, but got the class {model.__name__}. Make one and fit it first.")
     if is_instance(model, "torch.nn", "Module"):
         from .torch.module import Module, is_plain_linear
+        from .torch.predict import dissenting_predictor
 
         if is_plain_linear(model):
             return Head(model.weight, model.bias, window, labels, threshold)
-        return Module(model, window, labels, threshold)
+        module = Module(model, window, labels, threshold)
+        return dissenting_predictor(module, labels) or module
     if is_instance(model, "sklearn.base", "BaseEstimator") and hasattr(model, "predict"):
         return Estimator(model, window, labels, threshold)
     if hasattr(model, "predict"):
         return Function(model.predict, model, window, labels, threshold)
+    if is_instance(model, "sklearn.base", "BaseEstimator") and not callable(model):
+        raise TypeError(
+            f"This {type(model).__name__} has no predict, so it cannot label new points. "
+            "Some estimators gain it from an option, such as novelty=True or refit=True."
+        )
     if callable(model):
         owner = getattr(model, "__self__", None)
         return Function(model, owner if hasattr(owner, "predict") else None, window, labels, threshold)

@@ -11,6 +11,7 @@ from ..arrays import Array, Bools, Floats, Ints
 from ..classes import Classes
 from ..errors import NotExactError
 from ..forms import Form, Planes, Stage
+from ..progress import Advance, silently
 from ..tables import frame_library, numbers_of, rows_of
 from ..window import Window
 from .outputs import Labels, Scores
@@ -32,7 +33,7 @@ class Classifier(ABC):
     window: Window  # on the model's own input space, with the features in its order
     reading: Scores | Labels
     device: Any = "cpu"
-    width = 64  # how many values the model holds for each input, roughly
+    width = 128  # how many values the model holds for each input, roughly
 
     @abstractmethod
     def outputs(self, inputs: Any) -> Array:
@@ -96,7 +97,7 @@ class Classifier(ABC):
 
     def _scored(self) -> Scores:
         if isinstance(self.reading, Labels):
-            raise ValueError("This model gives only labels, so the response must be 'winner' or 'boundary'.")
+            raise ValueError("This model gives only labels, so it has no scores or probabilities to show.")
         return self.reading
 
     def winners(self, inputs: Any) -> Ints:
@@ -106,7 +107,7 @@ class Classifier(ABC):
         width = max(self.width, self.window.origin.size)
         return max(values // width, min(64, MOST_BATCH_VALUES // width), 1)
 
-    def winners_at(self, points: Floats, advance: Callable[[float], None] = lambda _: None) -> Ints:
+    def winners_at(self, points: Floats, advance: Advance = silently) -> Ints:
         winners, step = np.empty(len(points), np.intp), self.batch_size()
         for start in range(0, len(points), step):
             batch = points[start : start + step]
@@ -124,8 +125,9 @@ class Classifier(ABC):
 
 
 def spread_points(window: Window, count: int) -> Floats:
-    """Points that cover a window evenly and line up with nothing: steps of the plastic number's inverse powers."""
+    """Points that reach a window's corners, cover it evenly, and line up with nothing (a plastic-number sequence)."""
     shares = (0.31 + np.arange(count)[:, None] * np.array([0.7548776662466927, 0.5698402909980532])) % 1
+    shares[1:5] = np.array([[0.002, 0.003], [0.997, 0.998], [0.004, 0.996], [0.995, 0.001]])[: count - 1]
     low, high = np.array([window.xlim, window.ylim]).T
     return low + shares * (high - low)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Floats, as_floats, is_sparse, require_finite
-from ..classes import Label
+from ..arrays import Array, Floats, as_floats, is_instance, is_sparse, require_finite
+from ..classes import Label, abridged
 from ..errors import NotExactError
 from ..forms import Form, Planes
-from ..tables import numbers_of, with_floats_as
+from ..tables import numbers_of, with_numbers_as
 from ..window import Window
 from .centres import anchor_of, centre_planes
 from .classifier import Affine, cut_planes, spread_points
@@ -17,7 +17,7 @@ from .head import product
 from .outputs import Labels, Scores, refuse_threshold
 from .piecewise import PIECEWISE
 from .rules import SOFTMAX, Centres, Linear, linear_rule, transformed, unwrap
-from .steps import pull_through, type_name
+from .steps import categories_of, pull_through, type_name
 
 CHECKED_POINTS = 128
 CHECKED_SCORES = 2**17
@@ -30,6 +30,21 @@ class Estimator(Function):
         # k-means refuses any other precision than the one it was fitted in.
         self.dtype = self.final.cluster_centers_.dtype if "KMeans" in type(self.final).__name__ else np.dtype(float)
         super().__init__(estimator.predict, estimator, window, labels, threshold)
+        self._require_real_categories()
+
+    def _require_real_categories(self) -> None:
+        """The median of category codes may be no code, which an encoder can ignore without a word."""
+        columns, flat = self.window.columns, self.window.spanning_rows()
+        for position, known in categories_of(self.steps[0]).items() if self.steps else ():
+            name = columns.names[position] if columns else position
+            if columns and name in columns.held:
+                continue
+            *steps, value = flat[:, columns.numeric.index(name) if columns else position]
+            if not any(steps) and known.dtype.kind in "biuf" and value not in known:
+                raise ValueError(
+                    f"The window holds {name!r} at {value}, but the model takes it for a category: one of "
+                    f"{abridged(known.tolist())}. Choose one with at={{{name!r}: ...}}."
+                )
 
     def _read(self, labels: list[Label] | None, threshold: float | None) -> Scores | Labels:
         centres = getattr(self.final, "cluster_centers_", getattr(self.final, "means_", ()))
@@ -43,7 +58,7 @@ class Estimator(Function):
         return type_name(self.final) in (*SOFTMAX.split(), "MultinomialNB", "ComplementNB", "GaussianMixture")
 
     def outputs(self, inputs: Any) -> Array:
-        return super().outputs(inputs if self.dtype == float else with_floats_as(inputs, self.dtype))
+        return super().outputs(inputs if self.dtype == float else with_numbers_as(inputs, self.dtype))
 
     def inputs(self, points: Floats) -> Any:
         inputs = super().inputs(points)
@@ -88,7 +103,13 @@ class Estimator(Function):
             (abs(rows[side[wrong], :3]) * np.c_[abs(points[wrong]), np.ones(len(wrong))]).sum(axis=1)
             for side in (best, decided)
         )
-        if (scores[wrong, best[wrong]] - scores[wrong, decided[wrong]] >= self._rounding(points[wrong], sizes)).any():
+        is_rare = len(wrong) <= max(1, len(points) // 20)
+        if (
+            not is_rare
+            or (
+                scores[wrong, best[wrong]] - scores[wrong, decided[wrong]] >= self._rounding(points[wrong], sizes)
+            ).any()
+        ):
             raise self.mismatch()
 
     def _rounding(self, points: Floats, sizes: Any) -> Any:
@@ -141,10 +162,19 @@ class Estimator(Function):
             weight, bias = np.vstack([np.zeros_like(weight), weight]), np.append(self.cut, bias)
 
         def scores(X: Any) -> Floats:
-            features = numbers_of(transformed(self.steps, with_floats_as(self.accept(X), np.dtype(float))))
+            features = numbers_of(transformed(self.steps, with_numbers_as(self.accept(X), np.dtype(float))))
             return (features if middle is None else features - middle) @ weight.T + bias
 
         return Affine(self._pull_back(weight, everywhere=True), scores)
+
+
+def coded_features(model: Any) -> dict[Any, Any]:
+    """The features, by name if they have one, that a model takes for categories, and the values that each may take."""
+    if not (is_instance(model, "sklearn.base", "BaseEstimator") and hasattr(model, "n_features_in_")):
+        return {}
+    first = next(iter(unwrap(model)[0]), None)
+    names = getattr(first, "feature_names_in_", range(model.n_features_in_))
+    return {names[position]: known for position, known in categories_of(first).items()}
 
 
 def _require_fitted(estimator: Any) -> None:

@@ -9,6 +9,7 @@ from ..errors import NotExactError
 from ..tables import Columns, frame_library, select
 from ..window import Window
 from .classifier import Classifier, spread_points
+from .matching import matched
 from .outputs import Labels, Scores, one_row_each, read_opaque, refuse_threshold
 
 PROBES = 256
@@ -29,7 +30,7 @@ class Function(Classifier):
         self.predicts = function == getattr(owner, "predict", None)
         names = getattr(owner, "feature_names_in_", None)
         names = None if names is None else as_labels(names)
-        self.window = window.for_model(getattr(owner, "n_features_in_", None), names)
+        self.window = matched(window, getattr(owner, "n_features_in_", None), names)
         self.columns = self._columns(names)
         self.reading = self._read(labels, threshold)
         if isinstance(self.reading, Scores) or not self.reading.is_open:
@@ -38,7 +39,7 @@ class Function(Classifier):
     def _columns(self, names: list[Any] | None) -> Columns | None:
         """The frame that the model wants, or None for an array."""
         columns = self.window.columns
-        if names is not None and (columns is None or list(columns.names) != names):
+        if names is not None and (columns is None or all(isinstance(name, int) for name in columns.names)):
             return Columns(columns.library if columns else Columns.loaded_library(), tuple(names), {})
         wants_frame = names is not None or (self.owner is not None and not hasattr(self.owner, "n_features_in_"))
         return columns if columns and (wants_frame or columns.held) else None
@@ -56,7 +57,11 @@ class Function(Classifier):
             refuse_threshold(threshold, "labels")
             if isinstance(known, list) and hasattr(known[0], "shape"):
                 raise self._several_outputs()
-            return Labels(known, labels)
+            # RadiusNeighborsClassifier can give one more label than it has classes.
+            spare = [
+                label for label in as_labels(getattr(self.owner, "outlier_label_", None) or ()) if label not in known
+            ]
+            return Labels([*known, *spare], labels)
         sample = self.outputs(self.inputs(spread_points(self.window, min(PROBES, self.batch_size()))))
         return read_opaque(sample, known, labels, threshold)
 
@@ -113,9 +118,7 @@ class Function(Classifier):
     def _ask(self, method: str, inputs: Any) -> Array:
         name = type(self.owner).__name__
         if not hasattr(self.owner, method):
-            raise ValueError(
-                f"{name} has no {method}, so it cannot give this response. Ask for 'winner' or 'boundary'."
-            )
+            raise ValueError(f"{name} has no {method}, so it shows only which class wins. Use a model that has one.")
         output = one_row_each(as_array(getattr(self.owner, method)(inputs)), inputs.shape[0])
         if output.shape[1] == 1 and len(self.classes) == 2:
             output = output * [0, 1] if method == "decision_function" else output * [-1, 1] + [1, 0]

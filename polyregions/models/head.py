@@ -8,6 +8,7 @@ from ..arrays import Floats, as_floats, as_numbers, is_instance, is_sparse, requ
 from ..classes import Label
 from ..window import Window
 from .classifier import Affine, Classifier, cut_planes
+from .matching import matched, require_numeric
 from .outputs import Scores
 
 CHUNK_VALUES = 2**16
@@ -47,8 +48,7 @@ class Head(Classifier):
                 f"but has shape {self.bias.shape}."
             )
         require_usable_bias(self.bias, self.reading)
-        self.window = window.for_model(features)
-        self.window.require_numeric()
+        self.window = require_numeric(matched(window, features))
 
     def planes(self) -> Floats:
         rows = np.zeros((self.width, 4))

@@ -37,8 +37,8 @@ def checked_classes(count: int, labels: list[Label] | None) -> Classes:
 
 
 def checked_cut(threshold: Any) -> float:
-    if not math.isfinite(threshold):
-        raise ValueError(f"threshold must be a finite number, but got {threshold}.")
+    if isinstance(threshold, str) or not math.isfinite(threshold):
+        raise ValueError(f"threshold must be a finite number, but got {threshold!r}.")
     return float(threshold)
 
 
@@ -121,7 +121,8 @@ class Labels:
                 raise nan_error()
             if not self.is_open:
                 raise ValueError(
-                    f"The model gave {label!r}, which is not among {abridged(self.indices)}. Check labels=."
+                    f"The model gave {label!r}, which is not among {abridged(self.indices)}. labels= must list "
+                    "the values that it gives, or name its indices 0, 1, 2, ... with other values than those."
                 )
             if isinstance(label, float) and not label.is_integer():
                 raise ValueError(f"The model gave whole numbers and then {label}. Pass threshold= to cut that column.")
@@ -152,7 +153,7 @@ def read_opaque(output: Array, known: Any, labels: list[Label] | None, threshold
 
     is_label = not is_number or (np.isfinite(output).all() and (output == output.round()).all())
     if is_number and (threshold is not None or not is_label):
-        in_unit_range = output.min() >= 0 and output.max() <= 1
+        in_unit_range = output.min() >= -1e-4 and output.max() <= 1 + 1e-4
         if in_unit_range and threshold is None:
             raise ValueError(
                 "The model gives a single column within [0, 1], which may be a probability or a logit. "
@@ -167,5 +168,7 @@ def read_opaque(output: Array, known: Any, labels: list[Label] | None, threshold
     if known is not None and seen <= set(as_labels(known)):
         return Labels(known, labels)
     if labels is not None:
-        return Labels(labels if seen <= set(labels) else range(len(labels)), labels)
+        # The outputs are indices only if no label could be taken for one, so that the window cannot change the reading.
+        are_indices = seen.isdisjoint(labels) and set(labels).isdisjoint(range(len(labels)))
+        return Labels(range(len(labels)) if are_indices else labels, labels)
     return Labels((False, True) if output.dtype.kind == "b" else None, None)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, as_floats, as_numbers
 from ..errors import NotExactError
+from ..tables import Columns
 from .steps import by_type, is_skipped, pull_through, type_name
 
 
@@ -37,8 +38,13 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
     if name in ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"):
         return unwrap(estimator.best_estimator_)
     if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
-        return unwrap(getattr(estimator, "estimator_", estimator.estimator))[0], estimator
+        return unwrap(_inner(estimator))[0], estimator
     return [], estimator
+
+
+def _inner(wrapper: Any) -> Any:
+    """A threshold wrapper around a frozen estimator is never fitted itself."""
+    return getattr(wrapper, "estimator_", wrapper.estimator)
 
 
 def transformed(steps: list[Any], inputs: Any) -> Any:
@@ -122,14 +128,15 @@ def stacked(estimators: list[Any]) -> Linear:
             raise NotExactError(f"The inner {type(final).__name__} has no linear decision_function.")
         rule = support_vector_coefficients(final) if hasattr(final, "kernel") else coefficients(final)
         weights.append(pull_through(steps, as_floats(rule.weight, "coef_"), None))
-        biases.append(
-            rule.bias + rule.weight @ as_floats(transformed(steps, np.zeros_like(weights[-1])), "a step's output")[0]
-        )
+        origin = np.zeros_like(weights[-1])
+        if steps and hasattr(steps[0], "feature_names_in_"):
+            origin = Columns(Columns.loaded_library(), tuple(steps[0].feature_names_in_), {}).frame(origin)
+        biases.append(rule.bias + rule.weight @ as_floats(transformed(steps, origin), "a step's output")[0])
     return Linear(np.vstack(weights), np.concatenate(biases))
 
 
 def _thresholded(estimator: Any) -> Linear:
-    inner = unwrap(getattr(estimator, "estimator_", estimator.estimator))[1]
+    inner = unwrap(_inner(estimator))[1]
     uses_probability = estimator.response_method != "decision_function" and hasattr(inner, "predict_proba")
     if uses_probability and type_name(inner) not in SOFTMAX.split():
         raise NotExactError(f"The probabilities of {type(inner).__name__} under a threshold are not a linear rule.")

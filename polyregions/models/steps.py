@@ -53,6 +53,15 @@ def pull_back(step: Any, weight: Floats, moving: Bools | None = None) -> Floats:
     return RULES[name](step, weight)
 
 
+def categories_of(step: Any) -> dict[int, Any]:
+    """The input columns that a leading ColumnTransformer encodes as categories, and the values that each may take."""
+    found: dict[int, Any] = {}
+    for name, part, _ in step.transformers_ if type_name(step) == "ColumnTransformer" else ():
+        for inner in [inner for _, inner in part.steps] if type_name(part) == "Pipeline" else [part]:
+            found.update(zip(step._transformer_to_input_indices[name], getattr(inner, "categories_", ())))
+    return found
+
+
 def pull_through(steps: list[Any], weight: Floats, moving: Bools | None) -> Floats:
     for position in reversed(range(len(steps))):
         weight = pull_back(steps[position], weight, moving if position == 0 else None)

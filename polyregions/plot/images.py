@@ -11,7 +11,19 @@ from ..classes import Label
 from ..models.classifier import Classifier
 from ..window import Window
 from . import Layer
-from .axes import AS_TYPED, add_legend, current_axes, frame_axes, options_of
+from .axes import (
+    AS_TYPED,
+    MOST_NAMES,
+    NO_POINTS,
+    add_legend,
+    background,
+    current_axes,
+    frame_axes,
+    half_size,
+    options_of,
+    size_in_points,
+    write_name,
+)
 from .palette import FILL_ALPHA, Palette
 from .picture import INK, Picture
 
@@ -44,7 +56,7 @@ def draw_confidence(picture: Picture, classifier: Classifier) -> None:
     chance = 1 / max(len(classifier.classes), 2)
     confidence = _shading(classifier, "confidence")
     veil = np.empty((*confidence.shape, 4))
-    veil[..., :3], veil[..., 3] = picture.ax.get_facecolor()[:3], ((1 - confidence) / (1 - chance)).clip(0, 1)
+    veil[..., :3], veil[..., 3] = background(picture.ax), ((1 - confidence) / (1 - chance)).clip(0, 1)
     _show(picture.ax, veil, picture.regions.window, interpolation="bilinear")
 
 
@@ -57,6 +69,23 @@ def draw_probability(picture: Picture, classifier: Classifier, chosen: int) -> N
     _colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
 
 
+def _names_inside(ax: Axes, winners: Array, palette: Palette) -> None:
+    """At the middle of each large class, if the text fits there."""
+    step = max(1, min(winners.shape) // 256)
+    winners = winners[::step, ::step]
+    counts = np.bincount(winners.ravel())
+    rows, columns = (
+        np.bincount(winners.ravel(), places.ravel() + 0.5) / counts.clip(min=1) for places in np.indices(winners.shape)
+    )
+    for index in np.argsort(-counts)[: min(MOST_NAMES, np.count_nonzero(counts))]:
+        name, middle = palette.name(index), np.array([columns[index], rows[index]])
+        reach = half_size(name) / size_in_points(ax) * winners.shape[::-1]
+        (left, bottom), (right, top) = np.floor([middle - reach, middle + reach + 1]).astype(int)
+        if min(left, bottom) >= 0 and (winners[bottom:top, left:right] == index).all():
+            x, y = ax.transLimits.inverted().transform(middle / winners.shape[::-1])
+            write_name(ax, x, y, name)
+
+
 def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Label, legend: Layer) -> Axes:
     import torch
 
@@ -67,7 +96,7 @@ def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Lab
     ax, options = current_axes(ax), options_of(legend)
     down, across = (-(-size // MOST_PIXELS) for size in grid.values.shape[:2])
     values = grid.values[down // 2 :: down, across // 2 :: across]
-    has_note = frame_axes(ax, grid.window)
+    note = frame_axes(ax, grid.window)
 
     if grid.response == "winner":
         winners = as_array(values).astype(np.intp)
@@ -81,8 +110,10 @@ def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Lab
         table = np.zeros((shown[-1] + 1, 4), np.uint8)
         table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
         _show(ax, table[winners], grid.window, interpolation="nearest")
+        if options is not None and palette.is_crowded:
+            _names_inside(ax, winners, palette)
         if options is not None and palette.fits_legend(shown):
-            add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), options, np.zeros((0, 2)), has_note)
+            add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), options, NO_POINTS, note)
     elif grid.response == "boundary":
         # Pooled to the screen's pixels, because sampling would lose lines one pixel wide.
         block = [max(1, int(size // pixels)) for size, pixels in zip(grid.values.shape, ax.bbox.size[::-1])]

@@ -26,7 +26,7 @@ MOST_LEGEND_ROWS = 12  # of a model with more classes than colours
 
 
 class Palette:
-    """Styles follow a class's index, so they stay the same in every window and epoch.
+    """Styles follow the class index, so they stay the same in every window and epoch, unless `separate` must step in.
 
     Indices from ``len(classes)`` on stand for `strangers`: labels in the data that the model does not have.
     """
@@ -40,6 +40,9 @@ class Palette:
         self.is_crowded = self.repeats = count > len(COLOURS)
         if isinstance(colors, Mapping):
             self.fixed = {index: to_rgba(colour) for index, colour in self._by_index(colors).items()}
+            for index, colour in self.fixed.items():  # a class whose own colour is taken gets the taker's
+                is_taken = abs(COLOURS - colour).max(axis=1) < 0.1
+                self.slots[is_taken[self.slots]] = self.slots[index]
         elif colors is not None:
             table = _colour_table(colors, len(classes))
             self.table, self.repeats = np.vstack([table, COLOURS]), len(table) < len(classes)

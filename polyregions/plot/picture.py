@@ -10,18 +10,29 @@ import shapely
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import Collection, LineCollection, PathCollection, PolyCollection
-from matplotlib.colors import to_rgba
+from matplotlib.colors import Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
-from matplotlib.patches import Rectangle
 from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
 from ..arrays import Array, Floats, Ints
 from . import Layer
-from .axes import AS_TYPED, add_legend, current_axes, frame_axes, options_of, size_in_points
+from .axes import (
+    MOST_NAMES,
+    NAME_SIZE,
+    add_legend,
+    background,
+    current_axes,
+    frame_axes,
+    half_size,
+    options_of,
+    size_in_points,
+    write_name,
+)
 from .palette import FILL_ALPHA, MARKERS, Palette
 from .samples import UNLABELLED, Samples
 
@@ -31,8 +42,6 @@ if TYPE_CHECKING:
 INK = "0.15"
 MISTAKE_COLOUR = "#C40000"
 SCATTER_NAMES = {"s": "sizes", "c": "color"}
-MOST_NAMES = 150
-NAME_SIZE = 8
 
 
 class Picture:
@@ -45,7 +54,7 @@ class Picture:
         self.chains = self.partition.chains()
         self.palette.separate(self.shown, *self.chains[2:])
         self.ax = current_axes(ax)
-        self.strength = FILL_ALPHA  # how much of the regions' colours shows through the veil over them
+        self.strength = FILL_ALPHA  # of the regions' colours, against the background
 
     def draw(
         self, fill: Layer, boundaries: Layer, points: Layer, legend: Layer, more: Sequence[tuple[Artist, str]] = ()
@@ -59,32 +68,34 @@ class Picture:
         if point_options is not None:
             self._points(normalize_kwargs(point_options, Collection))
         entries = [*more, *self._marks()]
-        has_note = frame_axes(self.ax, self.regions.window, self.note)
+        note = frame_axes(self.ax, self.regions.window, self.note, self.samples.points)
         if legend_options is not None:
             if self.palette.is_crowded:
                 self._names_inside()
             fits = self.palette.fits_legend(self.shown)
-            if fits and point_options is not None and (self.samples.classes != UNLABELLED).any():
+            is_by_class = point_options is not None and not {"c", "color", "fc", "facecolor", "facecolors"} & set(
+                point_options
+            )
+            if fits and point_options is not None and is_by_class and (self.samples.classes != UNLABELLED).any():
                 entries[:0] = self.palette.marker_entries(self.shown, point_options.get("marker"))
             elif fits and fill_options is not None:
                 entries[:0] = self.palette.patch_entries(self.shown, fill_options.get("alpha", self.strength))
-            add_legend(self.ax, entries, legend_options, self.samples.points, has_note)
+            add_legend(self.ax, entries, legend_options, self.samples.points, note)
         return self.ax
 
     def _fill(self, options: dict[str, Any]) -> None:
         partition = self.partition
         codes = np.full(len(partition.corners), Path.LINETO)
         codes[partition.ring_starts[:-1]], codes[partition.ring_starts[1:] - 1] = Path.MOVETO, Path.CLOSEPOLY
-        regions = PolyCollection([], facecolors=self.palette.colours(partition.winners), linewidths=0, zorder=0.5)
+        colours = self.palette.colours(partition.winners)
+        if "alpha" not in options:
+            colours[:, :3] += (1 - self.strength) * (background(self.ax) - colours[:, :3])
+        regions = PolyCollection([], facecolors=colours, linewidths=0, zorder=0.5)
         starts = partition.region_corner_starts()
         regions.set_verts_and_codes(_pieces(partition.coordinates(), starts), _pieces(codes, starts))
-        if options.get("alpha") in (None, 1):
+        if options.get("alpha") in (None, 1) and "hatch" not in options:
             # Opaque regions can overlap by a hair, which leaves no seam on a screen or in a PDF viewer.
             regions.set(antialiased=False, edgecolor="face", linewidth=0.3 * (len(starts) < 1000))
-        if "alpha" not in options:
-            veil = Rectangle((0, 0), 1, 1, transform=self.ax.transAxes, facecolor=self.ax.get_facecolor(), zorder=0.6)
-            veil.set(alpha=1 - self.strength, linewidth=0, in_layout=False)
-            self.ax.add_artist(veil)
         regions.set(**options)
         self.ax.add_collection(regions, autolim=False)
 
@@ -102,6 +113,11 @@ class Picture:
         points, classes = self.samples.points, self.samples.classes
         marker = options.pop("marker", None)
         options = {SCATTER_NAMES.get(name, name): value for name, value in options.items()}
+        if np.shape(options.get("color", ())) == (len(points),) and np.asarray(options["color"]).dtype.kind in "biuf":
+            scale = ScalarMappable(
+                Normalize(options.pop("vmin", None), options.pop("vmax", None)), options.pop("cmap", None)
+            )
+            options["color"] = scale.to_rgba(np.asarray(options["color"], float))
         size = float(np.clip(900 / max(len(points), 1) ** 0.6, 2, 32))
         colours = self.palette.colours(classes)
         colours[classes == UNLABELLED] = to_rgba(INK)
@@ -142,12 +158,12 @@ class Picture:
         for place in np.argsort(-areas)[: min(MOST_NAMES, np.count_nonzero(areas > 2 * NAME_SIZE**2))]:
             name = self.palette.name(self.partition.winners[place])
             # In units of half the text's size, where it fits wherever a circle of radius 1.1 does.
-            half = np.array([0.31 * max(len(name), 1), 0.55]) * NAME_SIZE / scale
+            half = half_size(name) / scale
             region = shapely.transform(polygons[place], lambda xy, half=half: (xy - low) / half)  # type: ignore[misc]
             radius = shapely.maximum_inscribed_circle(region, region.area**0.5 / 30)
             if radius.length >= 1.1:
                 x, y = low + half * radius.coords[0]
-                self.ax.text(x, y, name, fontsize=NAME_SIZE, ha="center", va="center", clip_on=True, **AS_TYPED)
+                write_name(self.ax, x, y, name)
 
 
 def _pieces(values: Array, starts: Ints) -> list[Any]:

@@ -34,6 +34,7 @@ def shrink(source: Network | SmallNetwork, box: Box, by_class: bool) -> SmallNet
         inputs, carried = stage(activations, carried, np.arange(len(activations)) == CONSTANT)
         terms = symbols @ inputs
         low, high = _range(terms)
+        _require_finite(high - low)
         switching = np.flatnonzero((low < 0) & (high > 0))
         count, features = len(switching), len(inputs)
         if features + count > most_units + 3:
@@ -54,6 +55,7 @@ def shrink(source: Network | SmallNetwork, box: Box, by_class: bool) -> SmallNet
         symbols, sizes = grown, np.append(sizes, high)
 
     scores = stages[-1](activations, carried, np.arange(len(activations)) == CONSTANT)[0].clip(min=-1e300)
+    _require_finite(scores)
     contenders = (
         np.flatnonzero(_may_win(symbols @ scores, NOISE * sizes @ abs(scores))) if by_class else np.zeros(1, int)
     )
@@ -69,6 +71,11 @@ def shrink(source: Network | SmallNetwork, box: Box, by_class: bool) -> SmallNet
         noise, classes = np.maximum(noise, source.noise[columns]), source.classes[contenders]
     layer_ends = [end for before, end in pairwise([0, *ends[:-1]]) if end > before]
     return SmallNetwork(weights, layer_ends, classes, origin, noise)
+
+
+def _require_finite(values: Floats) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError("The network's values must be finite, but some are infinite or NaN. Check its parameters.")
 
 
 def _range(terms: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...errors import NotExactError
 from ...jit import inlined, jitable, kernel
-from ..box import FRAME, Box, grain
+from ..box import FRAME, Box, slack
 from ..faces import Faces
 from ..predicates import Point
 
@@ -32,7 +32,7 @@ class MeshFullError(Exception):
 
 class Mesh:
     def __init__(self, box: Box, capacity: int, max_cells: int) -> None:
-        self.box, self.grain, self.max_cells = box, grain(box), max_cells
+        self.box, self.slack, self.max_cells = box, slack(box), max_cells
         # Memory that is never touched is never taken.
         vertices, edges = np.empty((2 * capacity + 4, 2)), np.empty((6 * capacity + 4, 4), np.int32)
         self.cells, self.counts = np.empty((capacity, 2), np.int32), np.array([4, 4, 1, 0])
@@ -51,12 +51,12 @@ class Mesh:
 
     def too_many(self, how_many: str) -> NotExactError:
         return NotExactError(
-            f"The model has {how_many} cells in this window, and max_cells is {self.max_cells:,}. "
+            f"This window would be cut into {how_many} cells, and max_cells is {self.max_cells:,}. "
             "Raise max_cells, or narrow the window."
         )
 
     def tolerance(self, a: Floats, b: Floats) -> Floats:
-        return abs(a) * (self.grain[0] / 4) + abs(b) * (self.grain[1] / 4)
+        return abs(a) * self.slack[0] + abs(b) * self.slack[1]
 
     def split(self, cell: int, function: Function, is_seam: bool = False) -> tuple[int, int]:
         """The parts of a cell where the function is negative and positive; either may be NO_CELL."""

@@ -26,14 +26,19 @@ class SmallNetwork(NamedTuple):
     def units(self) -> int:
         return len(self.weights) - 3
 
+    def is_fan(self) -> bool:
+        """Whether all units switch at one point, as they do without biases. Such a network has few cells."""
+        slopes, constants = self.weights[:2, : self.units].T, self.weights[2, : self.units]
+        point = np.linalg.lstsq(slopes, -constants)[0]
+        return bool((abs(slopes @ point + constants) <= 1e-9 * abs(slopes).sum(axis=1) * abs(point).max()).all())
+
 
 def cut_pieces(mesh: Mesh, cell: int, network: SmallNetwork) -> None:
     """Cut until every piece is affine and has one winner, who then owns it."""
     ends = np.array(network.layer_ends, np.int64)
     layer_end = np.repeat(ends, np.diff(ends, prepend=0))
-    slack = (mesh.grain[0] / 4, mesh.grain[1] / 4)
     weights, classes = np.ascontiguousarray(network.weights), network.classes.astype(np.int64)
-    _cut_pieces(weights, layer_end, classes, network.origin, network.noise, slack, mesh.arrays, cell)
+    _cut_pieces(weights, layer_end, classes, network.origin, network.noise, mesh.slack, mesh.arrays, cell)
     mesh.check()
 
 

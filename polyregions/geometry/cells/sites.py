@@ -25,7 +25,8 @@ def site_faces(sites: Sites, box: Box, ask: Callable[[Floats], Ints]) -> Faces:
         owners[face] = answers[0]
         if (answers != owners[face])[:, (abs(spokes) > 1e-9 * np.subtract(box[1::2], box[::2])).any(axis=1)].any():
             raise NotExactError(
-                "Training points with different labels tie over an area, which the model's search splits."
+                "Training points with different labels tie over an area, which the model's search splits. "
+                "With algorithm='brute' it gives the area to one of them."
             )
     return faces._replace(owners=owners)
 

@@ -28,7 +28,8 @@ def trace(decide: Callable[[Floats], Ints], box: Box, resolution: tuple[int, int
     # Below the default resolution, the boundaries' share outweighs the coarse grid's, and it falls only linearly.
     side = math.sqrt(math.prod(resolution))
     sampler = Sampler(decide, box, int(EVALUATIONS_PER_CELL * side * max(side, RESOLUTION)))
-    lattice = sample_lattice(sampler, box, resolution, seeds)
+    lattice = sample_lattice(sampler, box, resolution)
+    strays, their_labels = lattice.unexplained(seeds)
     affordable = int(0.95 * sampler.spare) // max(lattice.crossed_edges(), 1)
     halvings = min(int(np.clip(affordable, LEAST_HALVINGS, MOST_HALVINGS)), int(math.log2(room)) - 3)
-    return CellJoiner(sampler, halvings).edges(lattice), sampler.evaluations
+    return CellJoiner(sampler, halvings).edges(lattice, strays, their_labels), sampler.evaluations

@@ -14,6 +14,7 @@ from .lattice import Lattice
 from .sampler import Sampler
 
 MOST_SPLITS = 5
+SEED_ROOM = 2**18  # ulps between a seed and the sides of its cell, for the searches and splits to come
 BOXY_SHARE = 0.2  # of the chords; above this many axis-parallel ones, square corners are looked for
 
 
@@ -34,14 +35,21 @@ class Crossings(NamedTuple):
 
 
 class CellJoiner:
+    """Cells are given as boxes: rows of (x_min, y_min, x_max, y_max)."""
+
     def __init__(self, sampler: Sampler, halvings: int) -> None:
         self.sampler, self.halvings = sampler, halvings
         self.vertices = np.zeros((0, 2))
         self.found: list[Ints] = []
         self.is_boxy: bool | None = None
 
-    def edges(self, lattice: Lattice) -> Edges:
-        crossings, boxes = self._lattice_crossings(lattice)
+    def edges(self, lattice: Lattice, seeds: Floats, seed_labels: Ints) -> Edges:
+        crossings, homes = self._lattice_crossings(lattice), lattice.cells_at(seeds)
+        cells = np.unique(np.append(crossings.cell, homes))
+        boxes = np.hstack([lattice.points(cells), lattice.points(cells + len(lattice.x) + 1)])
+        crossings = crossings._replace(cell=cells.searchsorted(crossings.cell))
+        fills = lattice.labels.ravel()[cells]
+        crossings, boxes = self._honour_seeds(crossings, boxes, fills, seeds, seed_labels, cells.searchsorted(homes))
         for depth in range(min(MOST_SPLITS, self.halvings) + 1):
             crossings, boxes = self._in_order(crossings, boxes)
             may_split = depth < min(MOST_SPLITS, self.halvings)
@@ -49,10 +57,41 @@ class CellJoiner:
             crossings, boxes = self._in_order(crossings.take(~joined), boxes)
             if not (may_split and 0 < len(boxes) * 3 * (self.halvings - depth) <= max(self.sampler.spare, 3000)):
                 break
-            crossings, boxes = self._split(crossings, boxes, self.halvings - depth - 1)
-        centres = self._add_vertices((boxes[:, :2] + boxes[:, 2:]) / 2)
-        self._add_edges(centres[crossings.cell], crossings.vertex, crossings.after, crossings.before)
+            centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+            middle = self.sampler(centres)
+            crossings, boxes = self._split(crossings, boxes, middle, centres, middle, self.halvings - depth - 1)
+        hubs = self._add_vertices((boxes[:, :2] + boxes[:, 2:]) / 2)
+        self._add_edges(hubs[crossings.cell], crossings.vertex, crossings.after, crossings.before)
         return Edges(self.vertices, *np.hstack(self.found))
+
+    def _honour_seeds(
+        self, crossings: Crossings, boxes: Floats, fills: Ints, seeds: Floats, labels: Ints, homes: Ints
+    ) -> tuple[Crossings, Floats]:
+        """Quarter cells at their seeds, so that each seed is a corner with its label and keeps its island.
+
+        `homes` are the seeds' cells. `fills` are the cells' labels, which matter where they have no crossings.
+        """
+        room = SEED_ROOM * np.spacing(abs(self.vertices).max(axis=0))
+        order = np.random.default_rng(0).permutation(len(seeds))  # so that a crowded cell takes few rounds
+        seeds, labels, homes = seeds[order], labels[order], homes[order]
+        while True:
+            is_crossed = np.bincount(crossings.cell, minlength=len(boxes))[homes] > 0
+            is_roomy = (boxes[homes, 2:] - boxes[homes, :2] > 2 * room).all(axis=1)
+            waiting = (is_crossed | (fills[homes] != labels)) & is_roomy
+            seeds, labels, homes = seeds[waiting], labels[waiting], homes[waiting]
+            if not len(seeds):
+                return crossings, boxes
+            cells, chosen, group = np.unique(homes, return_index=True, return_inverse=True)
+            # Never a whole number of rooms from a side, where a crossing could lie exactly.
+            centres = seeds[chosen].clip(boxes[cells, :2] + 0.9371 * room, boxes[cells, 2:] - 0.9371 * room)
+            inside = np.isin(crossings.cell, cells)
+            own = crossings.take(inside)
+            own = self._sorted(own._replace(cell=cells.searchsorted(own.cell)))
+            own, quarters = self._split(own, boxes[cells], fills[cells], centres, labels[chosen], self.halvings)
+            crossings = crossings.take(~inside).plus(own._replace(cell=own.cell + len(boxes)))
+            homes = len(boxes) + 4 * group + (seeds > centres[group]) @ [1, 2]
+            boxes, fills = np.vstack([boxes, quarters]), np.append(fills, labels[chosen].repeat(4))
+            seeds, labels, homes = (np.delete(each, chosen, axis=0) for each in (seeds, labels, homes))
 
     def _add_vertices(self, points: Floats) -> Ints:
         self.vertices = np.vstack([self.vertices, points])
@@ -68,8 +107,8 @@ class CellJoiner:
         on_left = Crossings(cells[0, segment], side, vertex, first, last)
         return on_left.plus(Crossings(cells[1, segment], side + 2, vertex, last, first))
 
-    def _lattice_crossings(self, lattice: Lattice) -> tuple[Crossings, Floats]:
-        """The crossings with their cells' boxes as (x_min, y_min, x_max, y_max). Also draws the frame."""
+    def _lattice_crossings(self, lattice: Lattice) -> Crossings:
+        """Also draws the frame."""
         labels, (height, width) = lattice.labels, lattice.labels.shape
         rows, columns = np.nonzero(labels[:, 1:] != labels[:, :-1])
         level = rows * width + columns
@@ -92,11 +131,7 @@ class CellJoiner:
         frame = self._sorted(corners.plus(outer._replace(side=outer.side ^ 2, after=outer.before)))
         self._add_edges(frame.vertex, np.roll(frame.vertex, -1), frame.after, frame.cell)
 
-        crossings = crossings.take(crossings.cell != FRAME)
-        cells, renumbered = np.unique(crossings.cell, return_inverse=True)
-        return crossings._replace(cell=renumbered), np.hstack(
-            [lattice.points(cells), lattice.points(cells + width + 1)]
-        )
+        return crossings.take(crossings.cell != FRAME)
 
     def _sorted(self, crossings: Crossings) -> Crossings:
         along = self.vertices[crossings.vertex, crossings.side & 1] * np.where(crossings.side < 2, 1, -1)
@@ -106,9 +141,8 @@ class CellJoiner:
         """Sorted anticlockwise around each cell, with only the cells that are crossed."""
         crossings = self._sorted(crossings)
         starts = run_starts(crossings.cell)
-        return crossings._replace(cell=np.repeat(np.arange(len(starts) - 1), np.diff(starts))), boxes[
-            crossings.cell[starts[:-1]]
-        ]
+        renumbered = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        return crossings._replace(cell=renumbered), boxes[crossings.cell[starts[:-1]]]
 
     def _join_pairs(self, crossings: Crossings, boxes: Floats, spare_splits: int) -> Bools:
         """Draw the cells that hold one boundary, or two that cannot meet. Returns which crossings are used up."""
@@ -150,17 +184,18 @@ class CellJoiner:
         self._add_edges(corner, head.vertex, head.after, head.before)
         return confirmed
 
-    def _split(self, crossings: Crossings, boxes: Floats, halvings: int) -> tuple[Crossings, Floats]:
-        """Quarter the cells. Their sides keep the crossings they have, so the neighbours need not know."""
-        low, high = boxes[:, :2], boxes[:, 2:]
-        centres, cells = (low + high) / 2, np.arange(len(boxes))
+    def _split(
+        self, crossings: Crossings, boxes: Floats, fills: Ints, centres: Floats, middle: Ints, halvings: int
+    ) -> tuple[Crossings, Floats]:
+        """Quarter cells at centres with the labels `middle`. Sides keep their crossings, so neighbours agree."""
+        low, high, cells = boxes[:, :2], boxes[:, 2:], np.arange(len(boxes))
         beyond = self.vertices[crossings.vertex] > centres[crossings.cell]
         past_middle = beyond[np.arange(len(beyond)), crossings.side & 1] == (crossings.side < 2)
         eighths = 8 * crossings.cell + 2 * crossings.side + past_middle
-        starts = run_starts(crossings.cell)
+        first, stop = crossings.cell.searchsorted([cells, cells + 1])
         following = eighths.searchsorted(8 * cells + np.array([[1], [3], [5], [7]]))
-        bottom, right, top, left = crossings.before[np.where(following < starts[1:], following, starts[:-1])]
-        middle = self.sampler(centres)
+        places = np.where(first == stop, len(eighths) + cells, np.where(following < stop, following, first))
+        bottom, right, top, left = np.append(crossings.before, fills)[places]
 
         def toward(corner: Floats, axis: int) -> Floats:
             return np.where(np.arange(2) == axis, corner, centres)
@@ -171,10 +206,7 @@ class CellJoiner:
         quarters = (4 * cells + np.array([[2, 3, 0, 2], [0, 1, 1, 3]])[:, :, None]).reshape(2, -1)
         inherited = crossings._replace(cell=4 * crossings.cell + beyond @ [1, 2])
         is_upper = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
-        lows, highs = (
-            np.where(is_upper, centres[:, None], low[:, None]),
-            np.where(is_upper, high[:, None], centres[:, None]),
-        )
-        return inherited.plus(self._search(start, end, labels, quarters, halvings)), np.dstack([lows, highs]).reshape(
-            -1, 4
-        )
+        lows = np.where(is_upper, centres[:, None], low[:, None])
+        highs = np.where(is_upper, high[:, None], centres[:, None])
+        found = self._search(start, end, labels, quarters, halvings)
+        return inherited.plus(found), np.dstack([lows, highs]).reshape(-1, 4)

@@ -7,7 +7,6 @@ from ..box import Box
 from .sampler import Sampler
 
 REFINEMENT = 4  # fine cells along a coarse cell's side
-MOST_SEED_LINES = 2048
 REPEATED_QUESTIONS = 256
 
 
@@ -40,15 +39,6 @@ class Lattice:
         columns, rows = (axis[1:-1].searchsorted(values, "right") for axis, values in zip((self.x, self.y), points.T))
         return rows * len(self.x) + columns
 
-    def add_lines(self, new_x: Floats, new_y: Floats) -> None:
-        """New nodes take the label of the node below and to the left of them, until they are asked."""
-        x, y = np.union1d(self.x, new_x), np.union1d(self.y, new_y)
-        columns, rows = self.x.searchsorted(x, "right") - 1, self.y.searchsorted(y, "right") - 1
-        self.labels = self.labels.take(columns, axis=1).take(rows, axis=0)
-        self.known = (self.known.take(columns, axis=1) & (self.x[columns] == x)).take(rows, axis=0)
-        self.known[self.y[rows] != y] = False
-        self.x, self.y = x, y
-
     def settle(self, nodes: Ints) -> None:
         """Ask at these nodes and around all mixed cells, and follow every surprise into the cells beside it."""
         labels, known, width = self.labels.ravel(), self.known.ravel(), len(self.x)
@@ -62,8 +52,12 @@ class Lattice:
             nodes = corners[:, (labels[corners] != labels[corners[0]]).any(axis=0)].ravel()
 
     def halve_cells(self) -> None:
+        """New nodes take the label of the node below and to the left of them, until they are asked."""
         rows, columns = np.nonzero(self.mixed())
-        self.add_lines((self.x[1:] + self.x[:-1]) / 2, (self.y[1:] + self.y[:-1]) / 2)
+        self.x, self.y = ((axis.repeat(2)[1:] + axis.repeat(2)[:-1]) / 2 for axis in (self.x, self.y))
+        self.labels = self.labels.take(np.arange(len(self.x)) // 2, axis=1).take(np.arange(len(self.y)) // 2, axis=0)
+        known, self.known = self.known, np.zeros(self.labels.shape, bool)
+        self.known[::2, ::2] = known
         self.settle(2 * (rows * len(self.x) + columns) + len(self.x) + 1)
 
     def look_around(self, reach: int, reserve: float) -> None:
@@ -83,21 +77,15 @@ class Lattice:
             nodes = np.flatnonzero(near > self.known)
         self.settle(nodes)
 
-    def include(self, seeds: Floats) -> None:
-        """Make a node of each seed that its cell does not account for, so that its island is kept, however small."""
-        answers = self.sampler(seeds)
-        for is_last_resort in (False, True):
-            corners = self.corners(self.cells_at(seeds))
-            agreeing = (self.labels.ravel()[corners] == answers).sum(axis=0)
-            doubtful = np.argsort(agreeing, kind="stable")[: np.count_nonzero(agreeing < 4)]
-            if is_last_resort:
-                doubtful = doubtful[:MOST_SEED_LINES]
-                self.add_lines(_apart(seeds[doubtful, 0], self.x), _apart(seeds[doubtful, 1], self.y))
-                corners = self.corners(self.cells_at(seeds))
-            self.settle(corners[:, doubtful].ravel())
+    def unexplained(self, seeds: Floats) -> tuple[Floats, Ints]:
+        """Look around the seeds whose cells do not have their label all over. Returns the rest, with labels."""
+        answers, corners = self.sampler(seeds), self.corners(self.cells_at(seeds))
+        self.settle(corners[:, (self.labels.ravel()[corners] != answers).any(axis=0)].ravel())
+        remain = (self.labels.ravel()[corners] != answers).any(axis=0)
+        return seeds[remain], answers[remain]
 
 
-def sample_lattice(sampler: Sampler, box: Box, resolution: tuple[int, int], seeds: Floats) -> Lattice:
+def sample_lattice(sampler: Sampler, box: Box, resolution: tuple[int, int]) -> Lattice:
     lattice = Lattice(sampler, np.linspace(*box[:2], resolution[0] + 1), np.linspace(*box[2:], resolution[1] + 1))
     _require_steady(lattice)
     coarse_edges = lattice.crossed_edges()
@@ -113,8 +101,6 @@ def sample_lattice(sampler: Sampler, box: Box, resolution: tuple[int, int], seed
             "The label changes between most neighbouring samples, as if the model answered at random. "
             "If its regions really are that small, raise resolution= or narrow the window."
         )
-    if len(seeds):
-        lattice.include(seeds)
     return lattice
 
 
@@ -126,19 +112,10 @@ def _require_steady(lattice: Lattice) -> None:
     if changed > 0.02 * len(nodes):
         raise ValueError(
             f"The model answers at random: asked twice at {len(nodes)} points, it changed {changed} labels. "
-            "It is not a function of one point, so it has no regions. Switch its noise off."
+            "It is not a function of one point. Switch off its noise, and anything that depends on the batch."
         )
 
 
 def _distinct(nodes: Ints) -> Ints:
     nodes = np.sort(nodes)
     return nodes[np.diff(nodes, prepend=-1) > 0]
-
-
-def _apart(values: Floats, lines: Floats) -> Floats:
-    """The values that leave room for a search between them and their neighbours."""
-    least = 2**14 * np.spacing(abs(lines).max())
-    values = np.unique(values)
-    above = lines.searchsorted(values).clip(1, len(lines) - 1)
-    gaps = np.minimum(values - lines[above - 1], lines[above] - values)
-    return values[np.minimum(gaps, np.diff(values, prepend=-np.inf)) > least]

@@ -25,7 +25,9 @@ class Ending(TorchFunctionMode):
         if before is not None:
             self.squash = name, before, result, result._version
         if isinstance(result, Tensor) and name not in INSPECTIONS:
-            self.is_linear = name in MATRIX_PRODUCTS.split() or (self.is_linear and name in AFFINE)
+            # After a sigmoid, a bare product may be an average of probabilities; a layer still gives logits.
+            is_layer = name == "linear" or name.startswith("conv") or self.squash is None
+            self.is_linear = (name in MATRIX_PRODUCTS.split() and is_layer) or (self.is_linear and name in AFFINE)
             if name not in ("T", "t", "detach", "transpose"):  # which are mostly views of weights
                 self.widest = max(self.widest, result.numel())
         return result

@@ -107,7 +107,11 @@ def _extreme(sign: int) -> Callable[[Call], int]:
     """The maximum, or with the sign -1 the minimum, of two tensors or along dimensions."""
 
     def rule(call: Call) -> int:
-        tape, first, second = call.tape, call.get(0, "input"), call.get(1, "other", call.kwargs.get("dim"))
+        tape, first, second = (
+            call.tape,
+            call.get(0, "input"),
+            call.get(1, "other", call.kwargs.get("dim", call.kwargs.get("axis"))),
+        )
 
         def signed(node: int) -> int:
             return node if sign > 0 else _negated(tape, node)

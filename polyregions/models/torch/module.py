@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,15 @@ from ...forms import Form, Network, Planes
 from ...window import Window
 from ..classifier import Affine, Classifier, cut_planes, cut_stages, spread_points
 from ..head import affine_scores, require_usable_bias
+from ..matching import matched, require_numeric
 from ..outputs import Labels, Scores, checked_cut, nan_error, one_row_each, read_opaque
 from .ending import Ending
 from .recorder import Recorder
 from .stages import stages_of
 from .tape import Tape
 
-PROBES = 8
-OPAQUE_PROBES = 256
+LEAST_PROBES, MOST_PROBES = 8, 256
+PROBE_WORK = 2**24  # probes times parameters
 
 
 class Module(Classifier):
@@ -40,15 +41,15 @@ class Module(Classifier):
         self.device, self.dtype = (
             (torch.device("cpu"), torch.get_default_dtype()) if first is None else (first.device, first.dtype)
         )
-        self.module, self.window = module, window.for_model(_features(module, window))
-        self.window.require_numeric()
+        self.module, self.window = module, require_numeric(matched(window, _features(module, window)))
 
         self.squash: str | None = None
         self._size = 0.0
         self.has_state, self.is_evaluating = True, False
-        self.probes = spread_points(self.window, PROBES)
+        work = max(sum(tensor.numel() for tensor in tensors), 64 * self.window.origin.size)
+        self.probes = spread_points(self.window, int(np.clip(PROBE_WORK // work, LEAST_PROBES, MOST_PROBES)))
         self.probe_outputs, ending = self._watch(self.inputs(self.probes))
-        self.width = max(ending.widest // PROBES, self.probe_outputs.shape[1])
+        self.width = max(ending.widest // len(self.probes), self.probe_outputs.shape[1])
         self.reading = self._read(ending, labels, threshold)
 
     def _read(self, ending: Ending, labels: list[Label] | None, threshold: float | None) -> Scores | Labels:
@@ -65,9 +66,7 @@ class Module(Classifier):
         is_seen = not any(isinstance(layer, torch.jit.ScriptModule) for layer in self.module.modules())
         if self.squash or (is_seen and ending.is_linear and self.probe_outputs.is_floating_point()):
             return Scores(columns, labels, threshold, "logits")
-        count = PROBES if columns > 1 else min(OPAQUE_PROBES, self.batch_size())
-        sample = self.probe_outputs if columns > 1 else self.run(self.inputs(spread_points(self.window, count)))
-        return read_opaque(as_array(sample), None, labels, threshold)
+        return read_opaque(as_array(self.probe_outputs), None, labels, threshold)
 
     def on(self, device: torch.device) -> "Module":
         """The same classifier with a copy of the module on another device."""
@@ -86,11 +85,11 @@ class Module(Classifier):
         if self.is_evaluating:
             yield
             return
-        training = [layer for layer in self._layers if layer.training]
+        modes = [layer.training for layer in self._layers]
         owned = [(layer, *item) for layer in self._layers for item in layer._buffers.items()] if self.has_state else []
         saved = [(layer, name, buffer, buffer.clone()) for layer, name, buffer in owned if buffer is not None]
         self.is_evaluating = True
-        for layer in training:
+        for layer in compress(self._layers, modes):
             layer.training = False  # not eval(), which a layer may override to change its weights
         try:
             autocast = (
@@ -101,8 +100,9 @@ class Module(Classifier):
             with torch.inference_mode(False), torch.no_grad(), autocast:
                 yield
         finally:
-            for layer in training:
-                layer.training = True
+            for layer, mode in zip(self._layers, modes):
+                if layer.training != mode:
+                    layer.training = mode
             changed = [
                 entry for entry in saved if entry[0]._buffers[entry[1]] is not entry[2] or not entry[2].equal(entry[3])
             ]
@@ -111,7 +111,7 @@ class Module(Classifier):
                 buffer.data.copy_(value)
             self.has_state, self.is_evaluating = bool(changed), False
 
-    def _tensor(self, inputs: Any) -> Tensor:
+    def tensor(self, inputs: Any) -> Tensor:
         """A module may overwrite its input, so arrays, which may be the caller's, are copied."""
         if isinstance(inputs, Tensor):
             return inputs.to(self.device, self.dtype)
@@ -129,7 +129,7 @@ class Module(Classifier):
 
     def _watch(self, inputs: Any) -> tuple[Tensor, Ending]:
         with self.evaluating():
-            tensor = self._tensor(inputs)
+            tensor = self.tensor(inputs)
             with Ending() as ending:
                 output = self._forward(tensor)
             self.squash, logits = ending.strip(output, len(inputs))
@@ -140,7 +140,7 @@ class Module(Classifier):
         if self.squash:
             return self._watch(inputs)[0]
         with self.evaluating():
-            return one_row_each(self._forward(self._tensor(inputs)), len(inputs))
+            return one_row_each(self._forward(self.tensor(inputs)), len(inputs))
 
     def outputs(self, inputs: Any) -> Array:
         return as_array(self.run(inputs))
@@ -150,7 +150,7 @@ class Module(Classifier):
         if self.probe_outputs.isnan().any():
             raise nan_error()
         expected = as_array(self.probe_outputs)
-        for part in (slice(0, 3), slice(3, None)):
+        for part in (slice(0, 3), slice(3, LEAST_PROBES)):
             if not self._agrees(self.outputs(self.inputs(self.probes[part])), expected[part], 0, 2.0**-16):
                 raise ValueError(
                     "The module is not a function of one point: its answer changes from call to call or with the "
@@ -180,7 +180,7 @@ class Module(Classifier):
         if isinstance(self.reading, Labels):
             raise NotExactError("The module gives labels, not scores.")
         with self.evaluating():
-            inputs = self._tensor(self.inputs(self.probes[:1]))
+            inputs = self.tensor(self.inputs(self.probes[:1]))
             recorder = Recorder(self.module, inputs)
             try:
                 with recorder, Ending() as ending:
@@ -190,8 +190,8 @@ class Module(Classifier):
             except (RuntimeError, IndexError, ValueError) as error:  # it has just run on a larger batch
                 raise NotExactError(f"The module fails on a batch of one input: {error}") from error
             node = recorder.node_of(ending.strip(output, 1)[1] if self.squash else output)
-        if isinstance(node, str):
-            raise NotExactError(node)
+        if not isinstance(node, int):
+            raise NotExactError(node or "The output does not come from the input by torch operations that can be seen.")
         recorder.tape.output = node
         return recorder.tape, recorder.epsilon
 
@@ -201,7 +201,7 @@ class Module(Classifier):
             raise self.mismatch()
 
     def confirm(self, points: Floats, winners: Ints) -> None:
-        count = min(len(points), max(self.batch_size(), PROBES))
+        count = min(len(points), max(self.batch_size(), LEAST_PROBES))
         points, winners = points[:: len(points) // count], winners[:: len(points) // count]
         scores = self.scores(self.inputs(points))
         if not self._agrees(
@@ -214,7 +214,7 @@ class Module(Classifier):
         if not tape.kinks():
             return Planes(self.planes())
         # The scores at the zero input show how large the terms are that may have cancelled.
-        inputs = np.vstack([self.inputs(self.probes).reshape(PROBES, -1), np.zeros(self.window.origin.size)])
+        inputs = np.vstack([self.inputs(self.probes).reshape(len(self.probes), -1), np.zeros(self.window.origin.size)])
         scores = tape.replay(inputs, True)
         self._size = _largest_unmasked(scores)
         self._confirm_scores(scores[:-1], self._size)

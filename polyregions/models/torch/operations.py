@@ -100,6 +100,16 @@ def _reshape(call: Call) -> int:
     return call.tape.affine(lambda _, value: value.reshape(shape), call.traced[0].node)
 
 
+def _expand_as(call: Call) -> int:
+    shape = call.result.shape
+    return call.tape.affine(lambda _, value: value.expand(shape), call.traced[0].node)
+
+
+def _copy(call: Call) -> int:
+    call.args = (call.args[0], ..., call.args[1])
+    return _assign(call)
+
+
 def _linear_in_first(call: Call) -> int:
     _ = call.source
     return call.replayed(call.args, {name: value for name, value in call.kwargs.items() if name != "dtype"})
@@ -157,8 +167,6 @@ def _addmm(call: Call) -> int:
 def _batch_norm(call: Call) -> int:
     if call.function is not torch.nn.functional.batch_norm:
         raise UnsupportedError("is not understood")
-    if call.get(5, "training"):
-        raise UnsupportedError("uses the statistics of the batch, so the model is not a function of one point")
     mean, variance, weight = (
         call.tape.constant(call.get(*place)) for place in ((1, "running_mean"), (2, "running_var"), (3, "weight"))
     )
@@ -211,7 +219,8 @@ AFFINE: dict[str | None, Callable[[Call], int]] = by_type({
     "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze": _reshape,
     "getitem select narrow index_select gather take chunk split tensor_split unbind permute transpose swapaxes movedim "
     "t T mT expand broadcast_to repeat repeat_interleave tile flip roll unfold diagonal pixel_shuffle pixel_unshuffle "
-    f"channel_shuffle neg negative sum mean cumsum diff interpolate {_sized('avg_pool', 'adaptive_avg_pool')}":
+    f"channel_shuffle neg negative sum mean cumsum diff tril triu interpolate "
+    f"{_sized('avg_pool', 'adaptive_avg_pool')}":
         _linear_in_first,
     "mul rmul multiply matmul rmatmul mm mv bmm einsum tensordot dot inner": _product,
     "div truediv divide true_divide": _divide,
@@ -224,6 +233,8 @@ AFFINE: dict[str | None, Callable[[Call], int]] = by_type({
     "pad": _pad,
     "masked_fill": _masked_fill,
     "setitem": _assign,
+    "copy": _copy,
+    "expand_as": _expand_as,
 })  # fmt: skip
 
 # These say nothing of a tensor's values.
@@ -231,7 +242,7 @@ INSPECTIONS = {
     "shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "len", "dtype", "device", "layout", "stride",
     "is_floating_point", "is_complex", "is_cuda", "is_cpu", "is_meta", "is_nested", "is_sparse", "is_contiguous",
     "is_leaf", "grad_fn", "element_size", "version", "hash", "repr", "format", "zeros_like", "ones_like", "full_like",
-    "empty_like", "new_zeros", "new_ones", "new_full", "new_empty", "new_tensor",
+    "empty_like", "new_zeros", "new_ones", "new_full", "new_empty",
 }  # fmt: skip
 
 

@@ -12,14 +12,16 @@ from ...errors import NotExactError
 from .kinks import KINKS
 from .operations import AFFINE, CASTS, INSPECTIONS, Call, Traced, UnsupportedError, map_leaves, name_of
 from .tape import Tape
+from .writes import Write, after_write, memory_of
 
 RULES = AFFINE | KINKS
+SHAPE_ONLY = {"squeeze", "unsqueeze", "transpose", "t", "detach", "requires_grad"}  # in place, but they write no values
 
 
 class Known(NamedTuple):
-    tensor: Tensor  # held, so that its id is not reused
-    version: int  # views share it, which shows when one was changed through another
+    tensor: Tensor  # held, so that its id and its memory are not reused
     node: int | str  # or why there is none
+    writes: int  # how many writes to its memory the node accounts for
 
 
 class Recorder(TorchFunctionMode):
@@ -29,34 +31,46 @@ class Recorder(TorchFunctionMode):
         super().__init__()
         self.names = {id(layer): name for name, layer in module.named_modules()}
         self.tape = Tape(tuple(inputs.shape[1:]), inputs.device)
-        self.known = {id(inputs): Known(inputs, inputs._version, 0)}
+        self.known = {id(inputs): Known(inputs, 0, 0)}
+        self.writes: dict[int, list[Write]] = {}
         self.epsilon = torch.finfo(inputs.dtype).eps  # of the coarsest type on the way
 
-    def node_of(self, tensor: Tensor) -> int | str:
-        if id(tensor) not in self.known:
-            return "The output does not come from the input by torch operations that can be followed."
-        _, version, node = self.known[id(tensor)]
-        return (
-            node if version == tensor._version else f"{self._culprit('a value')} was changed in place through a view."
-        )
+    def node_of(self, tensor: Tensor) -> int | str | None:
+        """None for a constant."""
+        writes = self.writes.get(memory_of(tensor), []) if self.writes else []
+        if id(tensor) in self.known:
+            _, node, seen = self.known[id(tensor)]
+        elif writes:  # a constant, until something was written into it through a view
+            node, seen = self.tape.affine(self.tape.offset(tensor)), 0
+        else:
+            return None
+        for target, written in writes[seen:]:
+            if isinstance(node, int):
+                node = written if isinstance(written, str) else after_write(self.tape, tensor, node, target, written)
+        self.known[id(tensor)] = Known(tensor, node, len(writes))
+        return node
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         name, in_place = name_of(func)
+        if name in INSPECTIONS:
+            return func(*args, **kwargs)
         traced: list[Traced] = []
         faults: list[str] = []
 
         def stand_in(leaf: Any) -> Any:
-            if id(leaf) not in self.known:
+            node = self.node_of(leaf) if isinstance(leaf, Tensor) else None
+            if node is None:
                 return leaf
-            node = self.node_of(leaf)
             faults.extend([node] if isinstance(node, str) else [])
             traced.append(Traced(node if isinstance(node, int) else 0, tuple(leaf.shape)))
             return traced[-1]
 
         marked_args, marked_kwargs = map_leaves(stand_in, (tuple(args), kwargs))
         is_cast = name in CASTS.split() or name.endswith("_as")
-        if not traced or name in INSPECTIONS or (is_cast and not isinstance(marked_args[0], Traced)):
+        if not traced or (
+            (is_cast or name == "new_tensor") and not isinstance(marked_args[name == "new_tensor"], Traced)
+        ):
             return func(*args, **kwargs)
         if in_place and not isinstance(marked_args[0], Traced):
             marked_args = (args[0].clone(), *marked_args[1:])
@@ -85,7 +99,11 @@ class Recorder(TorchFunctionMode):
                 node = f"{self._culprit(name)} gives {tensor.dtype}, which is not continuous."
             elif tensor.is_floating_point():
                 self.epsilon = max(self.epsilon, torch.finfo(tensor.dtype).eps)
-            self.known[id(tensor)] = Known(tensor, tensor._version, node)
+            writes = self.writes.get(memory_of(tensor), [])
+            if (in_place and name not in SHAPE_ONLY) or kwargs.get("inplace") or "out" in kwargs:
+                writes = self.writes.setdefault(memory_of(tensor), [])
+                writes.append(Write(tensor, node))
+            self.known[id(tensor)] = Known(tensor, node, len(writes))
         return returned
 
     def _record(self, name: str, call: Call, results: list[Tensor]) -> list[int | str]:
