@@ -11,6 +11,8 @@ from ..box import Box
 from ..faces import Faces
 from ..linear import linear_faces
 
+SHARES = np.linspace(0.1, 0.98, 16)  # of the way from a face's middle to each corner
+
 
 def site_faces(sites: Sites, box: Box, ask: Callable[[Floats], Ints]) -> Faces:
     faces = linear_faces(sites.rows, box)[0]
@@ -21,7 +23,7 @@ def site_faces(sites: Sites, box: Box, ask: Callable[[Floats], Ints]) -> Faces:
         face, place = face[contested[face]], place[contested[face]]
         middles = faces.middles()[face]
         spokes = faces.vertices[faces.corners[place]] - middles
-        answers = ask(np.vstack([middles + share * spokes for share in (0.3, 0.7, 0.98)])).reshape(3, -1)
+        answers = ask(np.vstack([middles + share * spokes for share in SHARES])).reshape(len(SHARES), -1)
         owners[face] = answers[0]
         if (answers != owners[face])[:, (abs(spokes) > 1e-9 * np.subtract(box[1::2], box[::2])).any(axis=1)].any():
             raise NotExactError(
