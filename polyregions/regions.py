@@ -12,7 +12,7 @@ from .classes import Classes, Label, abridged
 from .distances import NearestBoundary, as_scale, labels_beyond
 from .geometry.box import grain, slack
 from .geometry.partition import Partition
-from .geometry.search import EdgeTree, edge_tree, locate, nearest
+from .geometry.search import EdgeTree, edge_tree, locate, nearest, visiting_order
 from .junctions import Junctions
 from .pairs import GeometryByPair
 from .plot import Layer
@@ -60,12 +60,14 @@ class Regions(Mapping[Label, Any]):
         """The labels that win somewhere, in score order."""
         return tuple(self._classes.take(self._partition.winners).tolist())
 
-    @cached_property
+    @property
     def polygons(self) -> Array:
-        """The winners' geometries, as a numpy array for shapely's vectorised functions."""
-        polygons = self._partition.polygons()
-        polygons.flags.writeable = False
-        return polygons
+        """The winners' geometries, in a new numpy array for shapely's vectorised functions."""
+        return self._polygons.copy()  # shapely 2.1 refuses a read-only array
+
+    @cached_property
+    def _polygons(self) -> Array:
+        return self._partition.polygons()
 
     @cached_property
     def boundaries(self) -> GeometryByPair:
@@ -79,19 +81,22 @@ class Regions(Mapping[Label, Any]):
 
     def label_at(self, points: Any) -> Array:
         """The label at each of (n, 2) points in window coordinates. A point on a boundary goes to the first class."""
-        return self._classes.take(self._locate(self._inside(points)))
+        points, places = self._inside(points)
+        return self._classes.take(self._locate(points)[places])
 
     def nearest_boundary(self, points: Any, *, scale: Any = None) -> NearestBoundary:
         """The ``.distance``, ``.point`` and ``.label`` beyond of the nearest boundary, for (n, 2) window coordinates.
 
         `scale` gives the unit of each axis. The window's frame is no boundary.
         """
-        points, units = self._inside(points), as_scale(scale, 2, self.window.names)
+        (points, places), units = self._inside(points), as_scale(scale, 2, self.window.names)
         size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
         stretch_x, stretch_y = (1 / (units * size)).tolist()
         own = self._locate(points)
         distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), *self._edge_tree)
-        return NearestBoundary(distances * size, feet, labels_beyond(self._classes, beyond))
+        return NearestBoundary(
+            distances[places] * size, feet.take(places, axis=0), labels_beyond(self._classes, beyond[places])
+        )
 
     def plot(
         self,
@@ -154,14 +159,14 @@ class Regions(Mapping[Label, Any]):
 
     def __getitem__(self, label: Label) -> Any:
         place = self._place(self._classes.index(label))
-        return NO_REGION if place is None else self.polygons[place]
+        return NO_REGION if place is None else self._polygons[place]
 
     def __contains__(self, label: object) -> bool:
         index = self._classes.find(label)
         return index is not None and self._place(index) is not None
 
     def items(self) -> ItemsView[Label, Any]:
-        return dict(zip(self.winners, self.polygons)).items()
+        return dict(zip(self.winners, self._polygons)).items()
 
     def values(self) -> ValuesView[Any]:
         return dict(self.items()).values()
@@ -196,7 +201,8 @@ class Regions(Mapping[Label, Any]):
     def _locate(self, points: Floats) -> Ints:
         return locate(points, slack(self.window.box), *self._edge_tree)
 
-    def _inside(self, points: Any) -> Floats:
+    def _inside(self, points: Any) -> tuple[Floats, Ints]:
+        """The points in the order that is quickest to search, and where each one has gone."""
         points = as_points(points)
         (x_min, x_max, y_min, y_max), (x_slack, y_slack) = self.window.box, grain(self.window.box)
         inside = np.empty((len(points), 2))
@@ -209,4 +215,6 @@ class Regions(Mapping[Label, Any]):
                 f"Points must lie in {self.window}, but {len(strays):,} are outside, such as {strays[0].tolist()}. "
                 "Leave them out, or compute the regions on a larger window."
             )
-        return inside
+        order, places = visiting_order(inside, self.window.box), np.empty(len(inside), np.intp)
+        places[order] = np.arange(len(order))
+        return inside.take(order, axis=0), places

@@ -109,7 +109,7 @@ def read_table(X: Any) -> tuple[Any, Columns | None]:
             raise ValueError(f"X has more than one column called {Counter(X.columns).most_common(1)[0][0]!r}.")
         X = X.infer_objects() if library == "pandas" else X
         held = {name: _commonest(X[name]) for name, dtype in zip(X.columns, X.dtypes) if not _is_numeric(dtype)}
-        flags = frozenset(name for name, dtype in zip(X.columns, X.dtypes) if str(dtype).lower().startswith("bool"))
+        flags = frozenset(name for name, dtype in zip(X.columns, X.dtypes) if _is_flag(dtype))
         columns = Columns(library, tuple(X.columns), held, flags)
         X = X[columns.numeric] if held else X
     numbers = numbers_of(X)
@@ -118,8 +118,12 @@ def read_table(X: Any) -> tuple[Any, Columns | None]:
     return numbers, columns
 
 
+def _is_flag(dtype: Any) -> bool:
+    return str(dtype).lower().startswith("bool")
+
+
 def _is_numeric(dtype: Any) -> bool:
-    return dtype.kind in "biuf" if hasattr(dtype, "kind") else dtype.is_numeric() or dtype.to_python() is bool
+    return dtype.kind in "biuf" if hasattr(dtype, "kind") else dtype.is_numeric() or _is_flag(dtype)
 
 
 def _commonest(series: Any) -> Any:

@@ -27,8 +27,8 @@ def test_is_a_counter_like_mapping():
     assert regions.exact
     with pytest.raises(KeyError, match="other"):
         regions["other"]
-    with pytest.raises(ValueError, match="read-only"):
-        regions.polygons[0] = None
+    regions.polygons[0] = None
+    assert regions["left"].area == regions.polygons[0].area == 2
 
 
 def test_default_labels_look_up_by_value():

@@ -30,13 +30,17 @@ HOLDERS = {
     "nullable": lambda table: pd.DataFrame(table).convert_dtypes(),
     "polars": lambda table: pl.DataFrame(table, schema=list("abcde")),
 }
+
+
+def one_row(X, row):
+    return X.tocsr()[[row]] if scipy.sparse.issparse(X) else getattr(X, "iloc", X)[row]
+
+
 MAKERS = {
     "around": lambda X: pr.Window.around(X, features=(3, 1)),
     "pca": pr.Window.pca,
     "standardized": lambda X: pr.Window.pca(X, standardize=True),
-    "through": lambda X: pr.Window.through(
-        *((X.tocsr() if scipy.sparse.issparse(X) else getattr(X, "iloc", X))[row] for row in range(3))
-    ),
+    "through": lambda X: pr.Window.through(*(one_row(X, row) for row in range(3))),
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..jit import inlined, jitable, kernel
-from .box import FRAME, clamp
+from .box import FRAME, Box, clamp
 from .partition import Edges
 from .predicates import Point, turn
 
@@ -90,6 +90,15 @@ def _halve(rows: Floats, axis: int) -> None:
                     rows[low, column], rows[high, column] = rows[high, column], rows[low, column]
                 low, high = low + 1, high - 1
         first, last = (low if high < middle else first), (high if middle < low else last)
+
+
+def visiting_order(points: Floats, box: Box) -> Ints:
+    """Neighbouring points in turn, because they read the same nodes and take the same branches."""
+    columns, rows = (
+        ((points[:, axis] - box[2 * axis]) * (255.9 / (box[2 * axis + 1] - box[2 * axis]))).astype(np.uint16)
+        for axis in range(2)
+    )
+    return np.argsort(rows << 8 | columns, kind="stable")
 
 
 @inlined

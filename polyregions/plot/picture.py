@@ -113,11 +113,12 @@ class Picture:
         points, classes = self.samples.points, self.samples.classes
         marker = options.pop("marker", None)
         options = {SCATTER_NAMES.get(name, name): value for name, value in options.items()}
-        if np.shape(options.get("color", ())) == (len(points),) and np.asarray(options["color"]).dtype.kind in "biuf":
+        values = np.asarray(options.get("color"))
+        if values.shape == (len(points),) and values.dtype.kind in "biuf":
             scale = ScalarMappable(
                 Normalize(options.pop("vmin", None), options.pop("vmax", None)), options.pop("cmap", None)
             )
-            options["color"] = scale.to_rgba(np.asarray(options["color"], float))
+            options["color"] = scale.to_rgba(values.astype(float))
         size = float(np.clip(900 / max(len(points), 1) ** 0.6, 2, 32))
         colours = self.palette.colours(classes)
         colours[classes == UNLABELLED] = to_rgba(INK)
