@@ -34,6 +34,7 @@ class Metered:
 
 def models():
     blobs = make_blobs(600, centers=6, cluster_std=2.0, random_state=7)
+    crowd = make_blobs(3000, centers=6, cluster_std=1.5, random_state=3)
     moons = make_moons(400, noise=0.3, random_state=1)
     for name, estimator, (X, y) in [
         ("RBF SVC", SVC(gamma=0.3), blobs),
@@ -41,6 +42,7 @@ def models():
         ("5 nearest neighbours", KNeighborsClassifier(5), blobs),
         ("15 nearest neighbours", KNeighborsClassifier(15), blobs),
         ("5 nearest neighbours, two moons", KNeighborsClassifier(5), moons),
+        ("15 nearest neighbours, 3,000 points", KNeighborsClassifier(15), crowd),
         ("random forest", RandomForestClassifier(50, random_state=0), blobs),
     ]:
         yield name, estimator.fit(X, y).predict, pr.Window.around(X)

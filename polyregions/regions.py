@@ -92,8 +92,9 @@ class Regions(Mapping[Label, Any]):
         (points, places), units = self._inside(points), as_scale(scale, 2, self.window.names)
         size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
         stretch_x, stretch_y = (1 / (units * size)).tolist()
+        room = float(np.dot(grain(self.window.box), (stretch_x, stretch_y)))
         own = self._locate(points)
-        distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), *self._edge_tree)
+        distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), room, *self._edge_tree)
         return NearestBoundary(
             distances[places] * size, feet.take(places, axis=0), labels_beyond(self._classes, beyond[places])
         )

@@ -166,7 +166,7 @@ def _gap(boxes: Floats, node: int, x: float, y: float, stretch: Point) -> float:
 
 @kernel(seconds_per_row=2e-4)
 def nearest(
-    points: Floats, own: Ints, stretch: Point, ends: Floats, sides: Ints, boxes: Floats
+    points: Floats, own: Ints, stretch: Point, room: float, ends: Floats, sides: Ints, boxes: Floats
 ) -> tuple[Floats, Floats, Ints]:
     """The stretched distance to the boundary of each point's own class, the point there, and the class beyond."""
     distances, feet = np.empty(len(points)), np.full((len(points), 2), np.nan)
@@ -176,12 +176,12 @@ def nearest(
     pending, gaps = np.empty(MOST_DEPTH, np.int64), np.empty(MOST_DEPTH)
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
-        least = np.inf
+        least = bound = np.inf
         pending[0], gaps[0], waiting = 1, 0.0, 1
         while waiting:
             waiting -= 1
             node = pending[waiting]
-            if gaps[waiting] >= least:
+            if gaps[waiting] > bound:
                 continue
             if node < leaves:
                 first, second = _gap(boxes, 2 * node, x, y, stretch), _gap(boxes, 2 * node + 1, x, y, stretch)
@@ -192,14 +192,16 @@ def nearest(
                 continue
             for edge in range((node - leaves) * leaf_size, (node - leaves + 1) * leaf_size):
                 above, below = sides[edge, 0], sides[edge, 1]
-                if ((above != own[index]) & (below != own[index])) | (min(above, below) == FRAME):
+                if min(above, below) == FRAME:
                     continue
                 left, right = _ends(ends, edge)
                 run, rise = (right[0] - left[0]) * stretch[0], (right[1] - left[1]) * stretch[1]
                 to_x, to_y = (x - left[0]) * stretch[0], (y - left[1]) * stretch[1]
                 share = clamp((to_x * run + to_y * rise) / (run * run + rise * rise), 0.0, 1.0)
                 squared = (to_x - share * run) ** 2 + (to_y - share * rise) ** 2
-                if squared < least:
+                # No boundary is nearer than the own class's, so any narrows the search. Only rounding needs room.
+                bound = min(bound, (np.sqrt(squared) + room) ** 2)
+                if squared < least and (above == own[index] or below == own[index]):
                     least, beyond[index] = squared, above + below - own[index]
                     for axis in range(2):
                         feet[index, axis] = left[axis] + share * (right[axis] - left[axis])

@@ -1,5 +1,6 @@
 """Which device computes, and how much it takes on at once."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,11 @@ def chunk_values(device: torch.device) -> int:
 
 def tile_halvings(device: torch.device) -> int:
     """How finely a tile is split in one step. A GPU gets fewer steps, because each must wait for the last."""
-    return 1 if device.type == "cpu" else 3
+    return 2 if device.type == "cpu" else 3
 
 
 def require_within_limit(shape: tuple[int, ...], dtype: torch.dtype) -> None:
-    size = np.prod(shape, dtype=float) * dtype.itemsize
+    size = math.prod(shape) * dtype.itemsize
     if size > MOST_BYTES:
         raise ValueError(
             f"A grid of shape {shape} would take {size / 2**30:,.1f} GiB, past the limit of {MOST_BYTES >> 30} GiB. "
@@ -55,7 +56,7 @@ def require_within_limit(shape: tuple[int, ...], dtype: torch.dtype) -> None:
 def allocate(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
     require_within_limit(shape, dtype)
     if device.type == "cpu":  # numpy asks for huge pages, which are several times faster to touch for the first time
-        return torch.from_numpy(np.empty(int(np.prod(shape)) * dtype.itemsize, np.uint8)).view(dtype).view(shape)
+        return torch.from_numpy(np.empty(math.prod(shape) * dtype.itemsize, np.uint8)).view(dtype).view(shape)
     return torch.empty(shape, dtype=dtype, device=device)
 
 

@@ -14,7 +14,7 @@ from ..models.outputs import Scores
 from ..models.torch.module import Module
 from ..progress import Advance, progress
 from ..window import Limits
-from .devices import allocate, checked_device, index_type, require_within_limit
+from .devices import allocate, checked_device, chunk_values, index_type, require_within_limit
 from .sources import ArraySource, LinearSource, ModuleSource, Source
 
 
@@ -83,12 +83,16 @@ def _boundary(source: Source, x: Tensor, y: Tensor, band: int, advance: Advance)
     values = allocate((len(y), len(x)), torch.bool, source.device)
     for top in range(0, len(y), band):
         winners, out = source.band_winners(x, y[top : top + band + 1], advance), values[top : top + band]
-        step = max(1, band // 64) if source.device.type == "cpu" else band
+        step = max(1, 4 * chunk_values(source.device) // len(x))
         for start in range(0, len(out), step):
-            here, above = winners[start : min(start + step, len(out))], winners[start + 1 : start + step + 1]
+            strip = out[start : start + step]
+            here, above = (
+                winners[start : start + len(strip)].flatten(),
+                winners[start + 1 : start + len(strip) + 1].flatten(),
+            )
             differs = torch.empty_like(here)
-            torch.bitwise_xor(here[:, :-1], here[:, 1:], out=differs[:, :-1])
-            differs[:, -1] = 0
-            differs[: len(above)] |= here[: len(above)] ^ above[: len(here)]
-            out[start : start + step] = differs
+            torch.bitwise_xor(here[:-1], here[1:], out=differs[:-1])
+            differs[len(x) - 1 :: len(x)] = 0
+            differs[: len(above)].bitwise_or_(here[: len(above)] ^ above)
+            strip.copy_(differs.view(strip.shape))
     return values

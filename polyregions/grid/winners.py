@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from ..progress import Advance
-from .devices import chunk_values, index_type, tile_halvings
+from .devices import allocate, chunk_values, index_type, tile_halvings
 
 FEW = 8
 SIZE_CLASSES = (1, 3, 5, FEW, *(FEW << power for power in range(1, 24)))
+DIRECT = 16  # budgets of work on a single tile cost less than starting to split it
 ROUNDING = 2.0**-51  # bounds the relative error of a crossing; the first class gets what lies within it
 
 
@@ -39,7 +40,7 @@ def linear_winners(planes: Tensor, x: Tensor, y: Tensor, advance: Advance) -> Te
     # Pixels are summed a 64-bit word at a time. A change holds for the rest of its word, then for all of the next.
     masks = [sum(1 << bits * lane for lane in range(first, lanes)) for first in range(lanes)]
     rest_of_word = torch.tensor(masks, device=device)
-    words = torch.zeros(pixels // lanes + 2, dtype=torch.int64, device=device)
+    words = allocate((pixels // lanes + 2,), torch.int64, device).zero_()
 
     corner = torch.zeros(1, dtype=torch.int64, device=device)
     whole = Tiles(corner, corner, (planes[2] > -torch.inf).nonzero().T, len(y), len(x))
@@ -64,7 +65,8 @@ def _simple_tiles(whole: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> Iterato
         full = [key for key, batches in waiting.items() if sum(each.candidates.numel() for each in batches) > budget]
         tiles = _joined(waiting.pop(min(full) if full else max(waiting)))
         count, most = tiles.candidates.shape
-        if most <= FEW or (count * tiles.height * most**2 <= budget and most <= 32):
+        is_cheap = count * tiles.height * most**2 <= budget * (DIRECT if count == 1 else 1)
+        if most <= FEW or (is_cheap and most <= 64):
             yield from tiles.chunks(budget // (tiles.height * most * 4))
             continue
         parents, *later = tiles.chunks(budget // (4 ** tile_halvings(x.device) * most))
@@ -138,7 +140,7 @@ def _changes(tiles: Tiles, planes: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor
     right = (left + tiles.width).clamp(max=len(x))
     classes = tiles.candidates.gather(1, planes[0].take(tiles.candidates).argsort(dim=1, stable=True))
 
-    starts = torch.cat([left, right.expand(-1, classes.shape[1], -1)], 1).expand(-1, -1, tiles.height).clone()
+    starts = torch.cat([left, right.expand(-1, classes.shape[1], -1)], 1).repeat(1, 1, tiles.height)
     if classes.shape[1] > 1:
         takeover = _takeovers(classes, planes, y.take(rows), x.abs().max().clamp(min=1e-100))
         starts[:, 1:-1] = _columns_beyond(takeover, x).clamp(left, right)
