@@ -25,6 +25,7 @@ from .timing import best_times, duration, resident_megabytes, row, table
 
 def measured(job):
     """The time, and the memory if that is worth a mention."""
+    job()  # may load a compiled kernel
     before = resident_megabytes("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")
     seconds = best_times(job, budget=0.15)[0]

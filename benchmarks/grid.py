@@ -67,7 +67,7 @@ def linear_row(name, head, resolution, device, with_confidence):
     factor, mark = (resolution / side) ** 2, "" if side == resolution else "†"
 
     jobs = [ours, partial(ours, response="boundary"), partial(dense_labels, *single, window, side)]
-    jobs.append(lambda: torch.empty_like(grid.values).fill_(1))
+    jobs.append(partial(grid.values.fill_, 1))
     compiled = (
         compiled_job(*single, grid) if side == resolution and len(bias) <= 100 and (on_gpu or side <= 2048) else None
     )

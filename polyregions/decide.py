@@ -102,15 +102,17 @@ def regions_of(
     return Regions(partition, classifier.reading.sorted()[0], window, how)
 
 
-def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS) -> Regions:
+def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, threshold: float | None = None) -> Regions:
     """The convex cells on which a ReLU network is affine, as regions with the labels 0, 1, 2, ...
 
     >>> import torch
     >>> len(linear_cells(torch.nn.ReLU(), ((-1, 1), (-1, 1))))
     4
+
+    `threshold` changes no cell. It is only needed where `decision_regions` would ask for it.
     """
     window = as_window(window)
-    classifier = read_model(model, window)
+    classifier = read_model(model, window, None, threshold)
     form = classifier.form()
     if isinstance(form, Planes):
         partition = linear_partition(np.zeros((1, 4)), window.box)

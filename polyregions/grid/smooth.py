@@ -44,15 +44,19 @@ def fill_confidence(planes: Tensor, x: Tensor, y: Tensor, winners: Tensor, out: 
     for rows, columns, classes in _blocks(planes, x, y, 1, NEGLIGIBLE + math.log(len(places)), _factors_well):
         block, few = out[rows, columns], planes[:, classes]
         if len(classes) == 1:
-            block.fill_(1)
+            advance(block.fill_(1).numel())
         elif _factors_well(few, x[columns]):
             places[classes] = torch.arange(len(classes), device=x.device)
-            _factored(few, x[columns], y[rows], winners[rows, columns], places, block)
+            width = max(1, MOST_FACTORS // len(classes))
+            strips = x[columns].split(width), winners[rows, columns].split(width, 1), block.split(width, 1)
+            for some_x, winner, strip in zip(*strips):
+                _factored(few, some_x, y[rows], winner, places, strip)
+                advance(strip.numel())
         else:
             scores = dense_scores(few, x[columns], y[rows])
             terms = scores.sub_(scores.amax(1, keepdim=True)).clamp_(min=FLOOR).exp_()
             block.copy_(terms.sum(1).reciprocal_().view(block.shape))
-        advance(block.numel())
+            advance(block.numel())
 
 
 def _blocks(
@@ -82,8 +86,7 @@ def _halves(part: slice) -> list[slice]:
 
 
 def _factors_well(planes: Tensor, x: Tensor) -> bool:
-    slopes = planes[0]
-    return len(slopes) * len(x) <= MOST_FACTORS and bool((slopes.max() - slopes.min()) * (x[-1] - x[0]) <= 2 * REACH)
+    return bool((planes[0].max() - planes[0].min()) * (x[-1] - x[0]) <= 2 * REACH)
 
 
 def _factored(planes: Tensor, x: Tensor, y: Tensor, winners: Tensor, places: Tensor, out: Tensor) -> None:
@@ -92,7 +95,7 @@ def _factored(planes: Tensor, x: Tensor, y: Tensor, winners: Tensor, places: Ten
     a = a - (a.max() + a.min()) / 2  # a shared slope changes no probability
     peak_x = torch.where(a > 0, x[-1], x[0])
     by_column, peaks = (a[:, None] * (x - peak_x[:, None])).exp_(), a * peak_x + c
-    height = max(min(64, len(x)), chunk_values(x.device) // max(len(x), len(a)))
+    height = max(min(32, len(x)), chunk_values(x.device) // max(len(x), len(a)))
     for some_y, winner, strip in zip(y.split(height), winners.split(height), out.split(height)):
         by_row = torch.addr(peaks, some_y, b)
         by_row = by_row.sub_(by_row.amax(1, keepdim=True)).clamp_(min=FLOOR).exp_()

@@ -98,24 +98,17 @@ class Estimator(Function):
             raise NotExactError(f"{type(self.final).__name__} has {len(rows)} scores for {len(self.classes)} classes.")
         best = scores.argmax(axis=1)
         wrong = np.flatnonzero(best != decided)
-        # Either may win where the scores are level within the model's own rounding.
-        sizes = sum(
-            (abs(rows[side[wrong], :3]) * np.c_[abs(points[wrong]), np.ones(len(wrong))]).sum(axis=1)
-            for side in (best, decided)
-        )
-        is_rare = len(wrong) <= max(1, len(points) // 20)
-        if (
-            not is_rare
-            or (
-                scores[wrong, best[wrong]] - scores[wrong, decided[wrong]] >= self._rounding(points[wrong], sizes)
-            ).any()
-        ):
-            raise self.mismatch()
-
-    def _rounding(self, points: Floats, sizes: Any) -> Any:
+        if len(wrong) == 0:
+            return
+        # Now and then, either may win where the scores are level within the model's own rounding.
+        points, best, decided = points[wrong], best[wrong], decided[wrong]
+        terms = abs(rows[best, :3]) + abs(rows[decided, :3])
+        sizes = (terms[:, :2] * abs(points)).sum(axis=1) + terms[:, 2]
         if hasattr(self.final, "cluster_centers_") or hasattr(self.final, "centroids_"):  # these expand |z - centre|²
-            sizes = sizes + (self._features_at(points) ** 2).sum(axis=1) if len(points) else sizes
-        return sizes * (1e-5 if self.dtype == np.float32 else 1e-10)
+            sizes += (self._features_at(points) ** 2).sum(axis=1)
+        is_clear = scores[wrong, best] - scores[wrong, decided] >= sizes * (1e-5 if self.dtype == np.float32 else 1e-10)
+        if is_clear.any() or len(wrong) > max(1, len(scores) // 20):
+            raise self.mismatch()
 
     def _features_at(self, points: Floats) -> Floats:
         return as_floats(numbers_of(transformed(self.steps, self.inputs(points))), "A step's output")

@@ -24,8 +24,8 @@ from .axes import (
     size_in_points,
     write_name,
 )
-from .palette import FILL_ALPHA, Palette
-from .picture import INK, Picture
+from .palette import FILL_ALPHA, INK, Palette
+from .picture import Picture
 
 if TYPE_CHECKING:
     from ..grid import Grid

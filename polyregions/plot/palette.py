@@ -20,6 +20,8 @@ COLOURS = to_rgba_array([
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#443311", "#AA0066", "#88EE77",
     "#7788FF", "#889944", "#00EE99", "#771133", "#003399", "#DD3344", "#44DDDD", "#225500", "#EEAA88", "#227777",
 ])  # fmt: skip
+INK = "0.15"
+ALERT = "#C40000"  # for mistakes and missed boundaries
 FILL_ALPHA = 0.4
 MARKERS = "os^DvPX*<>phd"
 MOST_LEGEND_ROWS = 12  # of a model with more classes than colours
@@ -103,9 +105,7 @@ class Palette:
         return [(Patch(facecolor=colour, alpha=alpha, linewidth=0), self.name(index)) for index, colour in pairs]
 
     def marker_entries(self, shown: Ints, marker: Any) -> list[tuple[Artist, str]]:
-        style: dict[str, Any] = {"linestyle": ""} | (
-            {} if marker else {"markeredgecolor": "0.15", "markeredgewidth": 0.4}
-        )
+        style: dict[str, Any] = {"linestyle": ""} | ({} if marker else {"markeredgecolor": INK, "markeredgewidth": 0.4})
         return [
             (Line2D([], [], color=colour, marker=marker or MARKERS[index % len(MARKERS)], **style), self.name(index))
             for index, colour in zip(shown.tolist(), self.colours(shown))

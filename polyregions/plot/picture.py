@@ -9,15 +9,9 @@ import numpy as np
 import shapely
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
-from matplotlib.cm import ScalarMappable
-from matplotlib.collections import Collection, LineCollection, PathCollection, PolyCollection
-from matplotlib.colors import Normalize, to_rgba
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
-from matplotlib.transforms import IdentityTransform
 
 from ..arrays import Array, Floats, Ints
 from . import Layer
@@ -33,15 +27,14 @@ from .axes import (
     size_in_points,
     write_name,
 )
-from .palette import FILL_ALPHA, MARKERS, Palette
+from .palette import FILL_ALPHA, INK, Palette
+from .points import draw_marks, draw_points
 from .samples import UNLABELLED, Samples
 
 if TYPE_CHECKING:
     from ..regions import Regions
 
-INK = "0.15"
-MISTAKE_COLOUR = "#C40000"
-SCATTER_NAMES = {"s": "sizes", "c": "color"}
+COLOUR_OPTIONS = {"c", "color", "fc", "facecolor", "facecolors"}
 
 
 class Picture:
@@ -66,22 +59,22 @@ class Picture:
         if line_options is not None:
             self.add_lines(_pieces(*self.chains[:2]), line_options)
         if point_options is not None:
-            self._points(normalize_kwargs(point_options, Collection))
-        entries = [*more, *self._marks()]
+            draw_points(self.ax, self.samples, self.palette, point_options)
+        entries = [*more, *draw_marks(self.ax, self.samples)]
         note = frame_axes(self.ax, self.regions.window, self.note, self.samples.points)
         if legend_options is not None:
             if self.palette.is_crowded:
                 self._names_inside()
-            fits = self.palette.fits_legend(self.shown)
-            is_by_class = point_options is not None and not {"c", "color", "fc", "facecolor", "facecolors"} & set(
-                point_options
-            )
-            if fits and point_options is not None and is_by_class and (self.samples.classes != UNLABELLED).any():
-                entries[:0] = self.palette.marker_entries(self.shown, point_options.get("marker"))
-            elif fits and fill_options is not None:
-                entries[:0] = self.palette.patch_entries(self.shown, fill_options.get("alpha", self.strength))
+            if self.palette.fits_legend(self.shown):
+                entries[:0] = self._class_entries(fill_options, point_options)
             add_legend(self.ax, entries, legend_options, self.samples.points, note)
         return self.ax
+
+    def _class_entries(self, fill: dict[str, Any] | None, points: dict[str, Any] | None) -> list[tuple[Artist, str]]:
+        """Markers where the points show their classes, and otherwise the fill's colours."""
+        if points is not None and COLOUR_OPTIONS.isdisjoint(points) and (self.samples.classes != UNLABELLED).any():
+            return self.palette.marker_entries(self.shown, points.get("marker"))
+        return [] if fill is None else self.palette.patch_entries(self.shown, fill.get("alpha", self.strength))
 
     def _fill(self, options: dict[str, Any]) -> None:
         partition = self.partition
@@ -107,49 +100,6 @@ class Picture:
         collection.set(**options)
         self.ax.add_collection(collection, autolim=False)
         return collection
-
-    def _points(self, options: dict[str, Any]) -> None:
-        """One collection for each marker shape, which is then rendered, and stored in a PDF, only once."""
-        points, classes = self.samples.points, self.samples.classes
-        marker = options.pop("marker", None)
-        options = {SCATTER_NAMES.get(name, name): value for name, value in options.items()}
-        values = np.asarray(options.get("color"))
-        if values.shape == (len(points),) and values.dtype.kind in "biuf":
-            scale = ScalarMappable(
-                Normalize(options.pop("vmin", None), options.pop("vmax", None)), options.pop("cmap", None)
-            )
-            options["color"] = scale.to_rgba(values.astype(float))
-        size = float(np.clip(900 / max(len(points), 1) ** 0.6, 2, 32))
-        colours = self.palette.colours(classes)
-        colours[classes == UNLABELLED] = to_rgba(INK)
-        shapes = np.where((classes == UNLABELLED) | (marker is not None), 0, classes % len(MARKERS))
-        for shape in np.unique(shapes).tolist():
-            group, style = shapes == shape, MarkerStyle(MARKERS[shape] if marker is None else marker)
-            own = colours[group][: 1 if (colours[group] == colours[group][0]).all() else None]
-            look = {"edgecolor": INK, "linewidth": size / 70} if style.is_filled() else {"edgecolor": own}
-            collection = self._add_markers(points[group], style, size, facecolor=own, zorder=2, **look)
-            for name, value in options.items():
-                is_by_point = np.shape(value)[:1] == (len(points),) and not isinstance(value, tuple)
-                value = np.asarray(value)[group] if is_by_point else value
-                collection.set(**{name: np.atleast_1d(value) if name == "sizes" else value})
-
-    def _add_markers(self, points: Floats, marker: MarkerStyle, size: float, **look: Any) -> PathCollection:
-        """Several times quicker than `scatter`."""
-        path = marker.get_path().transformed(marker.get_transform())
-        placing: dict[str, Any] = {"offset_transform": self.ax.transData, "transform": IdentityTransform()}
-        collection = PathCollection([path], [size], offsets=points, **placing, **look)
-        self.ax.add_collection(collection, autolim=False)
-        return collection
-
-    def _marks(self) -> list[tuple[Artist, str]]:
-        for points, marker, colour in (
-            (self.samples.highlighted, "o", "k"),
-            (self.samples.mistaken, "s", MISTAKE_COLOUR),
-        ):
-            if len(points):
-                self._add_markers(points, MarkerStyle(marker), 110, facecolor="none", edgecolor=colour, zorder=2.5)
-        handle = Line2D([], [], marker="s", color=MISTAKE_COLOUR, markerfacecolor="none", linestyle="")
-        return [(handle, "misclassified")] if len(self.samples.mistaken) else []
 
     def _names_inside(self) -> None:
         window, polygons = self.regions.window, self.regions.polygons

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from . import Layer
-from .picture import INK, MISTAKE_COLOUR, Picture
+from .palette import ALERT, INK
+from .picture import Picture
 from .samples import read_samples
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def draw_report(
         (
             "missed",
             [regions.boundaries[pair] for pair in report.missed],
-            {"color": MISTAKE_COLOUR, "linewidth": 2.2, "linestyle": (0, (3, 1.8))},
+            {"color": ALERT, "linewidth": 2.2, "linestyle": (0, (3, 1.8))},
         ),
     ]
     for name, lines, style in styles:

@@ -168,9 +168,8 @@ class Module(Classifier):
         is_reduced = self.dtype == torch.float32 and any(each.fp32_precision in ("tf32", "bf16") for each in settings)
         epsilon = max(epsilon, torch.finfo(self.dtype).eps, 2.0**-7 * is_reduced)
         size = max(size, _largest_unmasked(expected))
-        return np.allclose(
-            found, expected, rtol=8 * epsilon, atol=size * max(8 * epsilon, min(1e3 * epsilon, 1e-4), 1e-10)
-        )
+        share = max(8 * epsilon, min(1e3 * epsilon, 1e-4), 1e-10)  # rounding adds up over sums and layers
+        return np.allclose(found, expected, rtol=8 * epsilon, atol=share * size)
 
     @cached_property
     def _recording(self) -> tuple[Tape, float]:
@@ -204,9 +203,8 @@ class Module(Classifier):
         count = min(len(points), max(self.batch_size(), LEAST_PROBES))
         points, winners = points[:: len(points) // count], winners[:: len(points) // count]
         scores = self.scores(self.inputs(points))
-        if not self._agrees(
-            scores[np.arange(len(points)), winners], scores.max(axis=1), self._size, self._recording[1]
-        ):
+        claimed = scores[np.arange(len(points)), winners]
+        if not self._agrees(claimed, scores.max(axis=1), self._size, self._recording[1]):
             raise self.mismatch()
 
     def form(self) -> Form:
