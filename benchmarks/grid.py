@@ -1,5 +1,6 @@
 """Dense grids, beside scoring every class at every pixel in float32."""
 
+import ctypes
 from functools import partial
 
 import torch
@@ -41,7 +42,8 @@ def timed(device, *jobs):
         if device.type != "cpu":
             torch.accelerator.synchronize(device)
 
-    return best_times(*(partial(synchronised, job) for job in jobs), budget=1.0)
+    # One after another: the dense jobs leave the allocator work that would be charged to the next.
+    return [best_times(partial(synchronised, job), budget=1.0)[0] for job in jobs]
 
 
 def check(grid, weight, bias):
@@ -62,7 +64,7 @@ def linear_row(name, head, resolution, device, with_confidence):
     grid = ours()
     check(grid, weight, bias)
     side = resolution
-    while not on_gpu and side**2 * len(bias) > MOST_SCORES:
+    while not on_gpu and side**2 * len(bias) > (MOST_SCORES if side == resolution else MOST_SCORES / 4):
         side //= 2
     factor, mark = (resolution / side) ** 2, "" if side == resolution else "†"
 
@@ -85,7 +87,15 @@ def linear_row(name, head, resolution, device, with_confidence):
     row(name, f"{len(bias):,}", f"{resolution}²", *cells, *[""] * (not with_confidence))
 
 
+def keep_freed_memory():
+    """Otherwise glibc can hand back and fault in every chunk, which slows the dense baseline up to twentyfold."""
+    trim_threshold, mmap_threshold = -1, -3
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+    ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
 def main(options):
+    keep_freed_memory()
     device = torch.device(options.device)
     sizes = (16384,) if device.type != "cpu" else (2048,) if options.quick else (2048, 8192)
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
