@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from .arrays import Floats, Ints
+from .bulk import collector_paused
 from .classes import Classes, Label, abridged
 
 
@@ -31,10 +32,11 @@ class Junctions(Sequence[Junction]):
         members = self._members[self._starts[place] : self._starts[place + 1]]
         return Junction(shapely.points(self.coordinates[place]), tuple(self._classes.take(members).tolist()))
 
+    @collector_paused()
     def __iter__(self) -> Iterator[Junction]:
         labels = tuple(self._classes.take(self._members).tolist())
         groups = (labels[start:stop] for start, stop in pairwise(self._starts.tolist()))
-        return map(Junction, np.asarray(shapely.points(self.coordinates)), groups)
+        return iter(list(map(Junction, np.asarray(shapely.points(self.coordinates)), groups)))
 
     def __len__(self) -> int:
         return len(self.coordinates)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats, Ints, as_floats
+from .bulk import collector_paused
 from .classes import Classes, Label, Pair
 from .models import read_model
 from .window import Window, as_window
@@ -82,6 +83,7 @@ class PairwiseLines(Mapping[Pair, Line]):
         rows[:, 2] += rows[:, 3]
         return rows[:, :3]
 
+    @collector_paused()
     def select(self, first: Ints, second: Ints) -> dict[Pair, Line]:
         pairs = zip(self.classes.take(first).tolist(), self.classes.take(second).tolist())
         rows = self.coefficients(first, second).tolist()

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from .arrays import Array, Ints
+from .bulk import collector_paused
 from .classes import Classes, Pair, abridged
 
 NO_LINE = shapely.LineString()
@@ -40,6 +41,7 @@ class GeometryByPair(Mapping[Pair, Any]):
     def get(self, pair: Pair, default: Any = None) -> Any:
         return self[pair] if pair in self else default
 
+    @collector_paused()
     def items(self) -> ItemsView[Pair, Any]:
         return dict(zip(self, self._geometries)).items()
 

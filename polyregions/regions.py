@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from .arrays import Array, Floats, Ints, as_points
+from .bulk import collector_paused
 from .classes import Classes, Label, abridged
 from .distances import NearestBoundary, as_scale, labels_beyond
 from .geometry.box import grain, slack
@@ -70,6 +71,7 @@ class Regions(Mapping[Label, Any]):
         return self._partition.polygons()
 
     @cached_property
+    @collector_paused()
     def boundaries(self) -> GeometryByPair:
         """The line between each pair of labels whose regions touch along one."""
         return GeometryByPair(self._classes, *self._partition.boundaries())
@@ -146,6 +148,7 @@ class Regions(Mapping[Label, Any]):
         return as_png(self.plot) if len(self) <= MOST_SHOWN_UNASKED else None
 
     @property
+    @collector_paused()
     def __geo_interface__(self) -> dict[str, Any]:
         """A GeoJSON FeatureCollection with one feature a region, and its label among the properties."""
         features = [

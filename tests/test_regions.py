@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 import subprocess
@@ -83,6 +84,7 @@ def test_geojson_and_pickle_keep_every_bit():
     regions = pr.decision_regions(FAMILIES["normal"](np.random.default_rng(0), 9), SQUARE, labels=np.arange(9) * 10)
     features = json.loads(json.dumps(regions.__geo_interface__))["features"]
     assert {item["properties"]["label"]: shapely.geometry.shape(item["geometry"]) for item in features} == dict(regions)
+    assert gc.isenabled()
     assert dict(check_partition(pickle.loads(pickle.dumps(regions)))) == dict(regions)
 
 
