@@ -81,3 +81,22 @@ def test_duplicate_points_with_different_labels(algorithm):
     assert disagreement(regions, model.predict) <= (0 if regions.exact else 1e-3)
     assert regions.exact or "tie over an area" in repr(regions)
     assert regions.exact or algorithm != "brute"
+
+
+@pytest.mark.parametrize(("algorithm", "seed"), [("kd_tree", 8), ("kd_tree", 175), ("brute", 615), ("brute", 780)])
+def test_ties_that_rounding_splits_are_not_exact(algorithm, seed):
+    """Points on either side of the plane are equally far from all of it, and the other wins a few specks."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(5, size=(40, 3)) / 10, rng.integers(5, size=40)
+    model = KNeighborsClassifier(1, algorithm=algorithm).fit(X, y)
+    regions = pr.decision_regions(model, pr.Window.around(X))
+    # Whether there are specks depends on the processor's rounding.
+    assert disagreement(regions, model.predict, 10_000) == 0 or "tie over an area" in repr(regions)
+
+
+def test_a_tie_off_the_plane_that_the_model_settles_stays_exact():
+    model = KNeighborsClassifier(1, algorithm="kd_tree").fit([[0, 0, 1], [0, 0, -1], [2, 0, 1]], [1, 0, 2])
+    window = pr.Window((-1, 3), (0, 1), origin=[0, 0, 0], basis=np.eye(3)[:2])
+    regions = pr.decision_regions(model, window, exact=True)
+    assert areas(regions) == pytest.approx([0, 2, 2])
+    assert disagreement(regions, model.predict) == 0
