@@ -293,3 +293,15 @@ def test_a_crowded_grid_gets_names_inside():
     places = np.array([text.get_position() for text in ax.texts])
     assert len(places) > 25
     assert [int(text.get_text()) for text in ax.texts] == pr.voronoi_regions(sites, UNIT).label_at(places).tolist()
+
+
+def test_points_are_in_place_and_small_in_a_pdf():
+    X, sizes = np.random.default_rng(0).random((2000, 2)), []
+    for points in (False, True):
+        ax, pdf = pr.plot_regions(stripes(1), X, window=UNIT, points=points, ax=new_axes()), io.BytesIO()
+        ax.figure.savefig(pdf, format="pdf")
+        sizes.append(pdf.tell())
+    assert sizes[1] - sizes[0] < 10 * len(X)
+    (markers,) = layers(ax, PathCollection)
+    ax.set_xlim(0.5, 0.501)
+    assert abs(markers.get_offset_transform().transform(X) - ax.transData.transform(X)).max() < 0.0051

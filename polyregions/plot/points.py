@@ -11,13 +11,22 @@ from matplotlib.collections import Collection, PathCollection
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
-from matplotlib.transforms import IdentityTransform
+from matplotlib.transforms import IdentityTransform, Transform
 
 from ..arrays import Floats
 from .palette import ALERT, INK, MARKERS, Palette
 from .samples import UNLABELLED, Samples
 
 SCATTER_NAMES = {"s": "sizes", "c": "color"}
+
+
+class Hundredths(Transform):
+    """Rounds to 0.01 of a pixel or point. A PDF would spend most of its size on ten decimals for each marker."""
+
+    input_dims = output_dims = 2
+
+    def transform_non_affine(self, values: Any) -> Any:
+        return np.round(values, 2)
 
 
 def draw_points(ax: Axes, samples: Samples, palette: Palette, options: dict[str, Any]) -> None:
@@ -61,7 +70,7 @@ def _collection_options(options: dict[str, Any], count: int) -> dict[str, Any]:
 def _add_markers(ax: Axes, points: Floats, marker: MarkerStyle, size: float, **look: Any) -> PathCollection:
     """Several times quicker than `scatter`."""
     path = marker.get_path().transformed(marker.get_transform())
-    look |= {"offset_transform": ax.transData, "transform": IdentityTransform()}
+    look |= {"offset_transform": ax.transData + Hundredths(), "transform": IdentityTransform()}
     collection = PathCollection([path], [size], offsets=points, **look)
     ax.add_collection(collection, autolim=False)
     return collection
