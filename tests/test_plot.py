@@ -35,7 +35,7 @@ def draw_stripes(count, labels=None, y=None, width=None, **options):
 
 
 def layers(ax, kind):
-    return [collection for collection in ax.collections if type(collection) is kind]
+    return [collection for collection in ax.collections if isinstance(collection, kind)]
 
 
 def fill_colours(ax):
@@ -305,3 +305,23 @@ def test_points_are_in_place_and_small_in_a_pdf():
     (markers,) = layers(ax, PathCollection)
     ax.set_xlim(0.5, 0.501)
     assert abs(markers.get_offset_transform().transform(X) - ax.transData.transform(X)).max() < 0.0051
+
+
+@pytest.mark.parametrize("set_first", [True, False])
+def test_fill_and_boundaries_bend_with_a_log_axis(set_first):
+    ax = new_axes()
+    ax.set_yscale("log" if set_first else "linear")
+    pr.plot_regions(([[-1, 1]], [0]), window=((1, 1000), (1, 1000)), ax=ax, legend=False)
+    ax.set_yscale("log")
+    assert (pixel(ax, 500, 300) == pixel(ax, 900, 2)).all()
+    assert (pixel(ax, 500, 300) != pixel(ax, 500, 700)).any()
+    (path,) = layers(ax, LineCollection)[0].get_paths()
+    assert np.allclose(*path.vertices.T)
+    assert abs(np.diff(ax.transData.transform(path.vertices), axis=0)).max() <= 4
+
+
+def test_a_log_axis_starts_at_the_least_positive_point():
+    ax = new_axes()
+    ax.set_xscale("log")
+    pr.plot_regions(([[1, 0]], [-50]), [[0.01, 0], [1000, 1]], ax=ax)
+    assert ax.get_xlim() == pytest.approx((0.01, 1050), rel=1e-4)

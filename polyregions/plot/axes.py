@@ -58,8 +58,10 @@ def size_in_points(ax: Axes) -> Floats:
 
 def frame_axes(ax: Axes, window: Window, note: str = "", busy: Floats = NO_POINTS) -> Text | None:
     """Returns the note on the slice, if there is one. It keeps clear of the `busy` points where it can."""
-    ax.set_xlim(window.xlim)
-    ax.set_ylim(window.ylim)
+    # A log axis starts at the least positive of these where the window reaches below zero.
+    ax.update_datalim(np.vstack([window.box[::2], window.box[1::2], busy]))
+    ax.set_xlim(ax.xaxis.limit_range_for_scale(*window.xlim))
+    ax.set_ylim(ax.yaxis.limit_range_for_scale(*window.ylim))
     for axis, name in zip((ax.xaxis, ax.yaxis), window.names or ("", "")):
         if axis.get_label_text() in ("", _our_labels.get(axis)):
             _our_labels[axis] = name
@@ -94,7 +96,7 @@ def frame_axes(ax: Axes, window: Window, note: str = "", busy: Floats = NO_POINT
 
 def _quietest(ax: Axes, busy: Floats, extent: tuple[float, float], corners: Iterable[str]) -> str:
     """The corner where a box covers the fewest points. matplotlib's own search is slow on large collections."""
-    (x, y), (width, height) = ax.transLimits.transform(busy).T, extent / size_in_points(ax)
+    (x, y), (width, height) = (ax.transScale + ax.transLimits).transform(busy).T, extent / size_in_points(ax)
     return min(
         corners, key=lambda name: ((abs(x - CORNERS[name][0]) < width) & (abs(y - CORNERS[name][1]) < height)).sum()
     )

@@ -69,7 +69,7 @@ def draw_probability(picture: Picture, classifier: Classifier, chosen: int) -> N
     _colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
 
 
-def _names_inside(ax: Axes, winners: Array, palette: Palette) -> None:
+def _names_inside(ax: Axes, winners: Array, window: Window, palette: Palette) -> None:
     """At the middle of each large class, if the text fits there."""
     step = max(1, min(winners.shape) // 256)
     winners = winners[::step, ::step]
@@ -82,7 +82,7 @@ def _names_inside(ax: Axes, winners: Array, palette: Palette) -> None:
         reach = half_size(name) / size_in_points(ax) * winners.shape[::-1]
         (left, bottom), (right, top) = np.floor([middle - reach, middle + reach + 1]).astype(int)
         if min(left, bottom) >= 0 and (winners[bottom:top, left:right] == index).all():
-            x, y = ax.transLimits.inverted().transform(middle / winners.shape[::-1])
+            x, y = window.box[::2] + middle / winners.shape[::-1] * np.subtract(window.box[1::2], window.box[::2])
             write_name(ax, x, y, name)
 
 
@@ -111,7 +111,7 @@ def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Lab
         table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
         _show(ax, table[winners], grid.window, interpolation="nearest")
         if options is not None and palette.is_crowded:
-            _names_inside(ax, winners, palette)
+            _names_inside(ax, winners, grid.window, palette)
         if options is not None and palette.fits_legend(shown):
             add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), options, NO_POINTS, note)
     elif grid.response == "boundary":

@@ -9,7 +9,6 @@ import numpy as np
 import shapely
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
@@ -27,6 +26,7 @@ from .axes import (
     size_in_points,
     write_name,
 )
+from .bending import BendingLines, BendingPolygons
 from .palette import FILL_ALPHA, INK, Palette
 from .points import draw_marks, draw_points
 from .samples import UNLABELLED, Samples
@@ -83,7 +83,7 @@ class Picture:
         colours = self.palette.colours(partition.winners)
         if "alpha" not in options:
             colours[:, :3] += (1 - self.strength) * (background(self.ax) - colours[:, :3])
-        regions = PolyCollection([], facecolors=colours, linewidths=0, zorder=0.5)
+        regions = BendingPolygons([], facecolors=colours, linewidths=0, zorder=0.5)
         starts = partition.region_corner_starts()
         regions.set_verts_and_codes(_pieces(partition.coordinates(), starts), _pieces(codes, starts))
         if options.get("alpha") in (None, 1) and "hatch" not in options:
@@ -92,11 +92,9 @@ class Picture:
         regions.set(**options)
         self.ax.add_collection(regions, autolim=False)
 
-    def add_lines(self, lines: list[Floats], options: dict[str, Any]) -> LineCollection:
+    def add_lines(self, lines: list[Floats], options: dict[str, Any]) -> BendingLines:
         width = min(1, max(0.1, 12 / len(self.partition.winners) ** 0.5))
-        collection = LineCollection(
-            lines, colors=INK, linewidths=width, zorder=1.5, capstyle="round", joinstyle="round"
-        )
+        collection = BendingLines(lines, colors=INK, linewidths=width, zorder=1.5, capstyle="round", joinstyle="round")
         collection.set(**options)
         self.ax.add_collection(collection, autolim=False)
         return collection
