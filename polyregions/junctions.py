@@ -1,7 +1,6 @@
 """The points where three or more regions meet."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import shapely
 from .arrays import Floats, Ints
 from .bulk import collector_paused
 from .classes import Classes, Label, abridged
+from .geometry.partition import split_runs
 
 
 class Junction(NamedTuple):
@@ -35,7 +35,7 @@ class Junctions(Sequence[Junction]):
     @collector_paused()
     def __iter__(self) -> Iterator[Junction]:
         labels = tuple(self._classes.take(self._members).tolist())
-        groups = (labels[start:stop] for start, stop in pairwise(self._starts.tolist()))
+        groups = split_runs(labels, self._starts)
         return iter(list(map(Junction, np.asarray(shapely.points(self.coordinates)), groups)))
 
     def __len__(self) -> int:

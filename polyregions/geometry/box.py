@@ -2,12 +2,20 @@
 
 import math
 
+import numpy as np
+
+from ..arrays import Floats
 from ..jit import jitable
 from .predicates import Point
 
 Box = tuple[float, float, float, float]  # x_min, x_max, y_min, y_max
 
 FRAME = -1  # stands in for the class, or the edge, beyond the window's frame
+
+
+def at_shares(box: Box, shares: Floats) -> Floats:
+    """The points at these shares of the width and height, from the lower left corner."""
+    return box[::2] + shares * np.subtract(box[1::2], box[::2])
 
 
 def grain(box: Box) -> Point:

@@ -1,6 +1,6 @@
 """The form in which every method ends, and its conversion to shapely in bulk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ class Partition(NamedTuple):
     def geojson(self) -> list[dict[str, Any]]:
         nested = self.coordinates().tolist()
         for starts in (self.ring_starts, self.polygon_starts, self.region_starts):
-            nested = [nested[start:stop] for start, stop in pairwise(starts.tolist())]
+            nested = split_runs(nested, starts)
         return [
             {"type": "Polygon", "coordinates": parts[0]}
             if len(parts) == 1
@@ -105,6 +105,11 @@ class Partition(NamedTuple):
         """The same with the winners called 0, 1, 2, ..."""
         across = np.where(self.across == FRAME, FRAME, self.winners.searchsorted(self.across))
         return self._replace(across=across, winners=np.arange(len(self.winners)))
+
+
+def split_runs(values: Array | Sequence[Any], starts: Ints) -> list[Any]:
+    """From each start to the next. Quicker than `np.split`."""
+    return [values[start:stop] for start, stop in pairwise(starts.tolist())]
 
 
 def run_starts(keys: Array) -> Ints:

@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.collections import Collection, LineCollection, PolyCollection
 from matplotlib.path import Path
 
+from ..geometry.partition import split_runs
+
 STEP = 4  # pixels or points
 MOST_HALVINGS = 60  # a log axis is endless towards zero
 
@@ -18,7 +20,7 @@ class _Bending(Collection):
             return paths
         whole = Path.make_compound_path(*paths)
         vertices, codes = np.asarray(whole.vertices), np.asarray(whole.codes)
-        starts = np.cumsum([len(path) for path in paths[:-1]], dtype=int)
+        starts = np.cumsum([0, *map(len, paths)])
         for _ in range(MOST_HALVINGS):
             lengths = abs(np.diff(ax.transData.transform(vertices).clip(*ax.bbox.get_points()), axis=0)).max(axis=1)
             heads = 1 + np.flatnonzero((lengths > STEP) & (codes[1:] != Path.MOVETO))
@@ -26,7 +28,7 @@ class _Bending(Collection):
                 break
             vertices = np.insert(vertices, heads, (vertices[heads - 1] + vertices[heads]) / 2, axis=0)
             codes, starts = np.insert(codes, heads, Path.LINETO), starts + heads.searchsorted(starts)
-        return list(map(Path, np.split(vertices, starts), np.split(codes, starts)))
+        return list(map(Path, split_runs(vertices, starts), split_runs(codes, starts)))
 
 
 class BendingPolygons(_Bending, PolyCollection):

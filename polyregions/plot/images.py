@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
 from ..arrays import Array, as_array
 from ..classes import Label
+from ..geometry.box import at_shares
 from ..models.classifier import Classifier
 from ..window import Window
 from . import Layer
@@ -82,7 +83,7 @@ def _names_inside(ax: Axes, winners: Array, window: Window, palette: Palette) ->
         reach = half_size(name) / size_in_points(ax) * winners.shape[::-1]
         (left, bottom), (right, top) = np.floor([middle - reach, middle + reach + 1]).astype(int)
         if min(left, bottom) >= 0 and (winners[bottom:top, left:right] == index).all():
-            x, y = window.box[::2] + middle / winners.shape[::-1] * np.subtract(window.box[1::2], window.box[::2])
+            x, y = at_shares(window.box, middle / winners.shape[::-1])
             write_name(ax, x, y, name)
 
 

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Floats
+from ..geometry.partition import split_runs
 from . import Layer
 from .axes import (
     MOST_NAMES,
@@ -57,7 +57,7 @@ class Picture:
         if fill_options is not None:
             self._fill(fill_options)
         if line_options is not None:
-            self.add_lines(_pieces(*self.chains[:2]), line_options)
+            self.add_lines(split_runs(*self.chains[:2]), line_options)
         if point_options is not None:
             draw_points(self.ax, self.samples, self.palette, point_options)
         entries = [*more, *draw_marks(self.ax, self.samples)]
@@ -85,7 +85,7 @@ class Picture:
             colours[:, :3] += (1 - self.strength) * (background(self.ax) - colours[:, :3])
         regions = BendingPolygons([], facecolors=colours, linewidths=0, zorder=0.5)
         starts = partition.region_corner_starts()
-        regions.set_verts_and_codes(_pieces(partition.coordinates(), starts), _pieces(codes, starts))
+        regions.set_verts_and_codes(split_runs(partition.coordinates(), starts), split_runs(codes, starts))
         if options.get("alpha") in (None, 1) and "hatch" not in options:
             # Opaque regions can overlap by a hair, which leaves no seam on a screen or in a PDF viewer.
             regions.set(antialiased=False, edgecolor="face", linewidth=0.3 * (len(starts) < 1000))
@@ -113,10 +113,6 @@ class Picture:
             if radius.length >= 1.1:
                 x, y = low + half * radius.coords[0]
                 write_name(self.ax, x, y, name)
-
-
-def _pieces(values: Array, starts: Ints) -> list[Any]:
-    return [values[start:stop] for start, stop in pairwise(starts.tolist())]
 
 
 def as_png(plot: Callable[..., Axes]) -> bytes:

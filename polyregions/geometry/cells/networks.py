@@ -8,7 +8,7 @@ from ...arrays import Floats
 from ...errors import NotExactError
 from ...forms import Network
 from ...progress import progress
-from ..box import Box
+from ..box import Box, at_shares
 from .bounds import shrink
 from .mesh import OWNER, Mesh
 from .pieces import SmallNetwork, cut_pieces
@@ -76,7 +76,7 @@ def _estimated_cells(network: Network, box: Box) -> int:
     """Each crossing of two lines adds a cell, so count them in a few small squares, where units are nearly affine."""
     spots = np.array([[0.14, 0.21], [0.71, 0.12], [0.55, 0.32], [0.19, 0.68], [0.66, 0.74]])
     shares = (spots[:, None] + SAMPLE_SIDE * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])).reshape(-1, 2)
-    activations, carried = box[::2] + shares * np.subtract(box[1::2], box[::2]), np.zeros((len(shares), 0))
+    activations, carried = at_shares(box, shares), np.zeros((len(shares), 0))
     switching: list[list[Floats]] = [[] for _ in spots]
     for stage in network.stages[:-1]:
         inputs, carried = stage(activations, carried, np.ones(len(shares), bool))

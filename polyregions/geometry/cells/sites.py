@@ -22,7 +22,7 @@ def site_faces(sites: Sites, box: Box, ask: Callable[[Floats], Ints]) -> Faces:
         # Who gets a tie over an area depends on the model's search and rounding, so ask it all over each such face.
         points, face, is_sliver = _points_all_over(faces, contested, box)
         answers = ask(points)
-        owners[face] = answers
+        owners[face] = answers  # stands only where a face is all slivers
         owners[face[~is_sliver]] = answers[~is_sliver]
         if (answers != owners[face])[~is_sliver].any():
             raise NotExactError(
