@@ -1,16 +1,16 @@
 """The decision regions and boundaries of an N-class classifier, as shapely geometry."""
 
-from .clipping import clip_lines
-from .decide import decision_regions, linear_cells
-from .distances import nearest_boundary
-from .errors import NotExactError
+from .basics.errors import NotExactError
+from .fullspace.distances import nearest_boundary
 from .grid import Grid, evaluate_grid
-from .lines import Line, cyclic_lines, pairwise_lines
-from .plotting import plot_regions
-from .regions import Regions
-from .shortcut import check_shortcut
-from .voronoi import voronoi_regions
-from .window import Window
+from .lines.clipping import clip_lines
+from .lines.lines import Line, cyclic_lines, pairwise_lines
+from .lines.shortcut import check_shortcut
+from .plot.entrance import plot_regions
+from .regions.decide import decision_regions, linear_cells
+from .regions.regions import Regions
+from .regions.voronoi import voronoi_regions
+from .space.window import Window
 
 __all__ = [
     "Grid",

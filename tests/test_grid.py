@@ -9,7 +9,7 @@ from sklearn.svm import SVC, LinearSVC
 from torch import nn
 
 import polyregions as pr
-from polyregions import progress
+from polyregions.basics import progress
 from polyregions.grid import devices, fill
 from polyregions.grid import winners as tiling
 

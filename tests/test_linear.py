@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import polyregions as pr
-from polyregions import jit
+from polyregions.basics import compiling
 from polyregions.geometry.envelope import envelope
 
 from .heads import FAMILIES, SQUARE, UNIT, from_sites, lattice, ring, stripes
@@ -96,9 +96,9 @@ def test_large_degenerate_heads_are_partitions(family, seed):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_interpreted_and_compiled_kernels_agree(family, monkeypatch):
     model = FAMILIES[family](np.random.default_rng(1), 40)
-    monkeypatch.setattr(jit, "PATIENCE", 0)
+    monkeypatch.setattr(compiling, "PATIENCE", 0)
     compiled = pr.decision_regions(model, SQUARE)
-    monkeypatch.setattr(jit, "PATIENCE", np.inf)
+    monkeypatch.setattr(compiling, "PATIENCE", np.inf)
     monkeypatch.setattr(envelope, "compiled", None)
     assert shapely.equals_exact(pr.decision_regions(model, SQUARE).polygons, compiled.polygons).all()
 

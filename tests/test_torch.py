@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import polyregions as pr
-from polyregions.models.torch import operations
+from polyregions.readers.torch import operations
 
 from .data import disagreement
 from .heads import SQUARE

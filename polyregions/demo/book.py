@@ -5,8 +5,8 @@ from importlib.resources import files
 import numpy as np
 import torch
 
-from ..arrays import Floats, Ints
-from ..window import Window
+from ..basics.arrays import Floats, Ints
+from ..space.window import Window
 
 SPECIES = ("setosa", "versicolor", "virginica")
 

@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
-from ..arrays import Bools, Floats, Ints
-from ..jit import jitable, kernel
+from ..basics.arrays import Bools, Floats, Ints
+from ..basics.compiling import jitable, kernel
 from .box import FRAME
 from .partition import Edges, Partition, run_starts
 from .predicates import point_at, turn

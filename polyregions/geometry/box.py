@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats
-from ..jit import jitable
+from ..basics.arrays import Floats
+from ..basics.compiling import jitable
 from .predicates import Point
 
 Box = tuple[float, float, float, float]  # x_min, x_max, y_min, y_max

@@ -15,8 +15,8 @@ Triangle t owns the slots 4t, 4t + 1 and 4t + 2. A slot is a corner, and also th
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..jit import inlined, jitable, kernel
+from ..basics.arrays import Floats, Ints
+from ..basics.compiling import inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .exact import Row
 from .order import insertion_order

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Ints
-from ..jit import inlined, jitable
+from ..basics.arrays import Ints
+from ..basics.compiling import inlined, jitable
 
 # (a, b, c, c_low, w) stands for the row (a, b, c + c_low, w), where w is 0 or 1.
 Row = tuple[float, float, float, float, float]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..basics.arrays import Floats, Ints
 
 
 class Faces(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..basics.arrays import Bools, Floats, Ints
 from .assembly import assemble
 from .box import FRAME, Box, grain
 from .envelope import envelope

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..jit import inlined, jitable
+from ..basics.arrays import Floats, Ints
+from ..basics.compiling import inlined, jitable
 from .box import Box
 
 ROUND_BITS = 3  # each round has 2**3 times the planes of the one before

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from ..arrays import Array, Floats, Ints
+from ..basics.arrays import Array, Floats, Ints
 from .box import FRAME
 
 

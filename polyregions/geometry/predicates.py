@@ -3,9 +3,9 @@
 A row (a, b, c, c_low, w) is the constraint a·x + b·y + c + c_low <= w·z: a score plane if w = 1, a wall if w = 0.
 """
 
-from ..arrays import Floats
-from ..compensated import exact_product, exact_sum
-from ..jit import inlined, jitable
+from ..basics.arrays import Floats
+from ..basics.compensated import exact_product, exact_sum
+from ..basics.compiling import inlined, jitable
 from .exact import Row, determinant, quotient
 
 Point = tuple[float, float]

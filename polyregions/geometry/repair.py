@@ -9,8 +9,8 @@ Triangle t owns the slots 3t, 3t + 1 and 3t + 2. A slot is a corner, and also th
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..jit import inlined, jitable, kernel
+from ..basics.arrays import Floats, Ints
+from ..basics.compiling import inlined, jitable, kernel
 from .box import FRAME, Box, grain
 from .faces import Faces
 from .partition import Edges

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..jit import inlined, jitable, kernel
+from ..basics.arrays import Floats, Ints
+from ..basics.compiling import inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .partition import Edges
 from .predicates import Point, turn

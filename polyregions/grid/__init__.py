@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from ..classes import Classes, Label
-from ..models import read_model
+from ..basics.classes import Classes, Label
 from ..plot import Layer
-from ..window import Window, as_resolution, as_window
+from ..readers import read_model
+from ..space.window import Window, as_resolution, as_window
 
 if TYPE_CHECKING:
     import torch

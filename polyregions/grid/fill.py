@@ -6,14 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..classes import Classes
-from ..errors import NotExactError
-from ..models.classifier import Classifier
-from ..models.function import Function
-from ..models.outputs import Scores
-from ..models.torch.module import Module
-from ..progress import Advance, progress
-from ..window import Limits
+from ..basics.classes import Classes
+from ..basics.errors import NotExactError
+from ..basics.progress import Advance, progress
+from ..readers.classifier import Classifier
+from ..readers.function import Function
+from ..readers.outputs import Scores
+from ..readers.torch.module import Module
+from ..space.window import Limits
 from .devices import allocate, checked_device, chunk_values, index_type, require_within_limit
 from .sources import ArraySource, LinearSource, ModuleSource, Source
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from ..progress import Advance
+from ..basics.progress import Advance
 from .devices import chunk_values
 
 NEGLIGIBLE = 38.0  # how far below the winner's a score changes no bit of the sum

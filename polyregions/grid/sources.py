@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..arrays import Floats
-from ..models.classifier import Classifier
-from ..models.outputs import Scores, nan_error
-from ..models.torch.module import Module
-from ..progress import Advance, silently
+from ..basics.arrays import Floats
+from ..basics.progress import Advance, silently
+from ..readers.classifier import Classifier
+from ..readers.outputs import Scores, nan_error
+from ..readers.torch.module import Module
 from .devices import chunk_values, has_float64, require_float64
 from .smooth import dense_scores, fill_confidence, fill_margin, margin_of
 from .winners import linear_winners

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..progress import Advance
+from ..basics.progress import Advance
 from .devices import allocate, chunk_values, index_type, tile_halvings
 
 FEW = 8

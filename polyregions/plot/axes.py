@@ -12,8 +12,8 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba
 from matplotlib.text import Text
 
-from ..arrays import Floats
-from ..window import Window
+from ..basics.arrays import Floats
+from ..space.window import Window
 from . import Layer
 
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}

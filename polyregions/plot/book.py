@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from ..arrays import Floats, Ints
-from ..classes import Pair
-from ..lines import Line
-from ..shortcut import ShortcutReport
+from ..basics.arrays import Floats, Ints
+from ..basics.classes import Pair
+from ..lines.lines import Line
+from ..lines.shortcut import ShortcutReport
 
 Panel = tuple[ShortcutReport, Floats, Ints]
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
-from ..arrays import Array, as_array
-from ..classes import Label
+from ..basics.arrays import Array, as_array
+from ..basics.classes import Label
 from ..geometry.box import at_shares
-from ..models.classifier import Classifier
-from ..window import Window
+from ..readers.classifier import Classifier
+from ..space.window import Window
 from . import Layer
 from .axes import (
     AS_TYPED,

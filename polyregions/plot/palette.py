@@ -10,8 +10,8 @@ from matplotlib.colors import Colormap, ListedColormap, to_rgba, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ..arrays import Floats, Ints
-from ..classes import Classes, Label
+from ..basics.arrays import Floats, Ints
+from ..basics.classes import Classes, Label
 from ..geometry.partition import run_starts
 
 # Okabe and Ito's seven. Each later one is the farthest in CIELAB from all before it, as a fill, taking the worst of

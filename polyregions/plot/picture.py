@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from ..arrays import Floats
+from ..basics.arrays import Floats
 from ..geometry.partition import split_runs
 from . import Layer
 from .axes import (
@@ -32,7 +32,7 @@ from .points import draw_marks, draw_points
 from .samples import UNLABELLED, Samples
 
 if TYPE_CHECKING:
-    from ..regions import Regions
+    from ..regions.regions import Regions
 
 COLOUR_OPTIONS = {"c", "color", "fc", "facecolor", "facecolors"}
 

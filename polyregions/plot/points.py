@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import IdentityTransform, Transform
 
-from ..arrays import Floats
+from ..basics.arrays import Floats
 from .palette import ALERT, INK, MARKERS, Palette
 from .samples import UNLABELLED, Samples
 

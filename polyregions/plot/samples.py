@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, as_array, as_floats
-from ..classes import Classes, Label
-from ..slices import position_of
-from ..tables import frame_library
-from ..window import Window
+from ..basics.arrays import Bools, Floats, Ints, as_array, as_floats
+from ..basics.classes import Classes, Label
+from ..space.slices import position_of
+from ..space.tables import frame_library
+from ..space.window import Window
 
 UNLABELLED = -1
 

@@ -14,7 +14,7 @@ from .picture import Picture
 from .samples import read_samples
 
 if TYPE_CHECKING:
-    from ..shortcut import ShortcutReport
+    from ..lines.shortcut import ShortcutReport
 
 
 def draw_report(

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Bools, Floats
-from ...forms import Network, Stage
+from ...basics.arrays import Bools, Floats
+from ...forms.planar import PlaneNetwork, Stage
 from ..box import Box
 from .pieces import SmallNetwork
 
@@ -19,7 +19,7 @@ NOISE = 2.0**-46
 CONSTANT = 2  # the row of the constant, among features and among symbols
 
 
-def shrink(source: Network | SmallNetwork, box: Box, by_class: bool) -> SmallNetwork | None:
+def shrink(source: PlaneNetwork | SmallNetwork, box: Box, by_class: bool) -> SmallNetwork | None:
     """None if too many units may switch."""
     stages = _stages_of(source) if isinstance(source, SmallNetwork) else source.stages
     most_units = (

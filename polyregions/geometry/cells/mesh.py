@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...errors import NotExactError
-from ...jit import inlined, jitable, kernel
+from ...basics.arrays import Floats, Ints
+from ...basics.compiling import inlined, jitable, kernel
+from ...basics.errors import NotExactError
 from ..box import FRAME, Box, slack
 from ..faces import Faces
 from ..predicates import Point

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
-from ...errors import NotExactError
-from ...forms import Network
-from ...progress import progress
+from ...basics.arrays import Floats
+from ...basics.errors import NotExactError
+from ...basics.progress import progress
+from ...forms.planar import PlaneNetwork
 from ..box import Box, at_shares
 from .bounds import shrink
 from .mesh import OWNER, Mesh
@@ -24,12 +24,12 @@ HOPELESS = 6  # times max_cells, by an estimate
 class Tile(NamedTuple):
     cell: int
     box: Box
-    source: Network | SmallNetwork  # the network on a tile that holds this one
+    source: PlaneNetwork | SmallNetwork  # the network on a tile that holds this one
     allowed: float  # units, for the tile to be cut as it is
 
 
 @np.errstate(invalid="ignore", over="ignore")  # values that are not finite are refused by name
-def cut_network(mesh: Mesh, network: Network, by_class: bool) -> None:
+def cut_network(mesh: Mesh, network: PlaneNetwork, by_class: bool) -> None:
     """With `by_class`, cells get their winner, and are left whole where one class provably wins. Else all are cut."""
     if (estimate := _estimated_cells(network, mesh.box)) > HOPELESS * max(mesh.max_cells, 10_000):
         raise mesh.too_many(f"roughly {estimate:,}")
@@ -72,7 +72,7 @@ def _quarters(mesh: Mesh, cell: int, box: Box) -> list[tuple[int, Box]]:
     ]
 
 
-def _estimated_cells(network: Network, box: Box) -> int:
+def _estimated_cells(network: PlaneNetwork, box: Box) -> int:
     """Each crossing of two lines adds a cell, so count them in a few small squares, where units are nearly affine."""
     spots = np.array([[0.14, 0.21], [0.71, 0.12], [0.55, 0.32], [0.19, 0.68], [0.66, 0.74]])
     shares = (spots[:, None] + SAMPLE_SIDE * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])).reshape(-1, 2)

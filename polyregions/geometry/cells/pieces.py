@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...jit import inlined, jitable, kernel
+from ...basics.arrays import Floats, Ints
+from ...basics.compiling import inlined, jitable, kernel
 from ..predicates import Point
 from .mesh import NO_CELL, OWNER, Arrays, Function, Mesh, load_corners, split_cell
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
-from ...errors import NotExactError
-from ...forms import Sites
+from ...basics.arrays import Bools, Floats, Ints
+from ...basics.errors import NotExactError
+from ...forms.planar import Sites
 from ..box import Box
 from ..faces import Faces, cross
 from ..linear import linear_faces

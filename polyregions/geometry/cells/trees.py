@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...forms import Tree
-from ...jit import kernel
+from ...basics.arrays import Floats, Ints
+from ...basics.compiling import kernel
+from ...forms.planar import PlaneTree
 from .mesh import NO_CELL, OWNER, Arrays, Mesh, split_cell
 
 
-def cut_tree(mesh: Mesh, tree: Tree) -> None:
+def cut_tree(mesh: Mesh, tree: PlaneTree) -> None:
     functions = np.c_[tree.rows[:, :3], mesh.tolerance(tree.rows[:, 0], tree.rows[:, 1])]
     _descend(functions, tree.children.astype(np.int64), tree.owners.astype(np.int64), mesh.arrays)
     mesh.check()

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...forms import Votes
-from ...progress import progress
+from ...basics.arrays import Floats, Ints
+from ...basics.progress import progress
+from ...forms.planar import PlaneVotes
 from .bounds import NOISE
 from .mesh import NO_CELL, OWNER, Mesh
 from .pieces import SmallNetwork, cut_pieces
 
 
-def cut_votes(mesh: Mesh, votes: Votes) -> None:
+def cut_votes(mesh: Mesh, votes: PlaneVotes) -> None:
     first, second = np.triu_indices(votes.classes, 1)
     rows, tolerance = votes.rows[:, :3], mesh.tolerance(votes.rows[:, 0], votes.rows[:, 1])
     sums = np.zeros((votes.classes, 3))

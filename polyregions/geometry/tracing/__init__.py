@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...basics.arrays import Floats, Ints
 from ..box import Box
 from ..partition import Edges
 from .cells import CellJoiner

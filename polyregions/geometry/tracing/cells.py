@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
+from ...basics.arrays import Bools, Floats, Ints
 from ..box import FRAME
 from ..partition import Edges, run_starts
 from .lattice import Lattice

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
+from ...basics.arrays import Bools, Floats, Ints
 from ..box import Box
 from .sampler import Sampler
 

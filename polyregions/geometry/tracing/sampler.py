@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...basics.arrays import Floats, Ints
 from ..box import Box
 
 

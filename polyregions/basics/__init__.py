@@ -1,0 +1,1 @@
+"""What every other folder uses: arrays, labels, errors, compiling and progress."""

@@ -1,0 +1,1 @@
+"""Questions about the whole input space, with no window."""

@@ -1,0 +1,140 @@
+"""The tie lines of linear scores: the book's cycle of pairs, and all pairs."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..basics.arrays import Floats, Ints, as_floats
+from ..basics.bulk import collector_paused
+from ..basics.classes import Classes, Label, Pair
+from ..readers import read_model
+from ..space.window import Window, as_window
+
+
+@dataclass(frozen=True)
+class Line:
+    """The line ``a*x + b*y + c = 0``. The left side is positive where the pair's second class scores higher.
+
+    >>> line = Line(3, 4, -12)
+    >>> print(line)
+    3*x + 4*y - 12 = 0
+    >>> line.y_at(2), f"{line:.1f}"
+    (1.5, '3.0*x + 4.0*y - 12.0 = 0')
+
+    Where two scores have equal weights, ``a`` and ``b`` are both zero and there is no line to draw.
+    """
+
+    a: float
+    b: float
+    c: float
+    names: tuple[str, ...] = field(default=("x", "y"), compare=False)
+
+    def y_at(self, x: Any) -> Any:
+        """The y of the line at a number or an array of x."""
+        if self.b == 0:
+            advice = "is vertical. Use x_at(y)" if self.a else "is no line: the two classes have equal weights"
+            raise ValueError(f"There is no y to give, because {self} {advice}.")
+        return _solve(self.a, as_floats(x, "x"), self.c, self.b)
+
+    def x_at(self, y: Any) -> Any:
+        """The x of the line at a number or an array of y."""
+        if self.a == 0:
+            advice = "is horizontal. Use y_at(x)" if self.b else "is no line: the two classes have equal weights"
+            raise ValueError(f"There is no x to give, because {self} {advice}.")
+        return _solve(self.b, as_floats(y, "y"), self.c, self.a)
+
+    def __format__(self, spec: str) -> str:
+        text = ""
+        for value, suffix in ((self.a, f"*{self.names[0]}"), (self.b, f"*{self.names[1]}"), (self.c, "")):
+            if value:
+                sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
+                text += f"{sign}{abs(value):{spec or '.6g'}}{suffix}"
+        return f"{text or 0} = 0"
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def __repr__(self) -> str:
+        return f"Line({self})"
+
+
+def _solve(factor: float, known: Floats, constant: float, divisor: float) -> Any:
+    unknown = -(factor * known + constant) / divisor + 0.0
+    return unknown if known.ndim else float(unknown)
+
+
+class PairwiseLines(Mapping[Pair, Line]):
+    """The line of every pair, computed when it is looked up. The reversed pair gives the negated line."""
+
+    def __init__(self, planes: Floats, classes: Classes, window: Window) -> None:
+        self.planes, self.classes, self.window = planes, classes, window
+
+    def coefficients(self, first: Ints, second: Ints) -> Floats:
+        """Rows (a, b, c) of the second classes' scores less the first's."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            minuend, subtrahend = self.planes[second], self.planes[first]
+            overflows = (np.isinf(minuend - subtrahend) & np.isfinite(minuend) & np.isfinite(subtrahend)).any(axis=1)
+            factor = np.where(overflows, 0.5, 1)[:, None]
+            rows = np.where(minuend == subtrahend, 0, minuend * factor - subtrahend * factor)  # two masked classes tie
+        rows[:, 2] += rows[:, 3]
+        return rows[:, :3]
+
+    @collector_paused()
+    def select(self, first: Ints, second: Ints) -> dict[Pair, Line]:
+        pairs = zip(self.classes.take(first).tolist(), self.classes.take(second).tolist())
+        rows = self.coefficients(first, second).tolist()
+        return {pair: Line(a, b, c, self.window.names or Line.names) for pair, (a, b, c) in zip(pairs, rows)}
+
+    def __getitem__(self, pair: Pair) -> Line:
+        first, second = self.classes.pair(pair)
+        if first == second:
+            raise KeyError(f"{pair!r} is not a pair of two different classes")
+        a, b, c = self.coefficients(np.array([first]), np.array([second]))[0].tolist()
+        return Line(a, b, c, self.window.names or Line.names)
+
+    def __iter__(self) -> Iterator[Pair]:
+        return combinations(self.classes.labels, 2)
+
+    def __len__(self) -> int:
+        return math.comb(len(self.classes), 2)
+
+    def __repr__(self) -> str:
+        return f"<the {len(self):,} pairwise lines of {len(self.classes):,} classes>"
+
+
+def cycle(count: int) -> tuple[Ints, Ints]:
+    """Each class after the one before it: what rolling the rows by one pairs up. One class has no pair."""
+    second = np.arange(count if count > 1 else 0)
+    return np.roll(second, 1), second
+
+
+def pairwise_lines(
+    model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> PairwiseLines:
+    """The tie line of every pair of classes, as a lazy mapping from a pair of labels to its `Line`.
+
+    >>> lines = pairwise_lines(([[0, 0], [1, 0], [0, 1], [1, 1]], [0, -1, -1, -3]))
+    >>> len(lines), lines[0, 3]
+    (6, Line(1*x + 1*y - 3 = 0))
+
+    The lines are in the window's coordinates. A model with two features needs no window.
+    """
+    window = Window((0, 1), (0, 1)) if window is None else as_window(window)
+    classifier = read_model(model, window, labels, threshold)
+    return PairwiseLines(classifier.planes(), classifier.classes, window.named_like(classifier.window))
+
+
+def cyclic_lines(
+    model: Any, window: Any = None, *, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> dict[Pair, Line]:
+    """The book's shortcut: roll the rows of the weight and bias by one, and subtract. N lines for N classes.
+
+    >>> cyclic_lines(([[0, 0], [1, 0], [0, 1]], [0, -1, -2]))
+    {(2, 0): Line(-1*y + 2 = 0), (0, 1): Line(1*x - 1 = 0), (1, 2): Line(-1*x + 1*y - 1 = 0)}
+    """
+    lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
+    return lines.select(*cycle(len(lines.classes)))

@@ -1,0 +1,152 @@
+"""Where the book's shortcut holds, and where it does not."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from ..basics.arrays import Array, Floats, Ints
+from ..basics.classes import Label, Pair, abridged
+from ..geometry.box import Box, grain
+from ..geometry.linear import linear_partition
+from ..geometry.partition import gather, run_starts
+from ..plot import Layer
+from ..regions.pairs import GeometryByPair
+from ..regions.regions import MOST_SHOWN_UNASKED, Regions
+from ..space.window import as_window
+from .clipping import SLACK
+from .lines import PairwiseLines, cycle, pairwise_lines
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_ROWS = 10
+
+
+class ShortcutReport:
+    """What the cyclic lines get right and wrong in a window.
+
+    Attributes
+    ----------
+    regions : Regions
+    missed : list of pairs
+        The pairs that touch and are not in the cycle.
+    complete : bool
+        Whether none is missed.
+    real, phantom : mapping from cyclic pair to shapely lines
+        The part of the pair's line in the window that is a boundary, and the part that is not.
+    """
+
+    def __init__(self, lines: PairwiseLines, regions: Regions) -> None:
+        classes, count = lines.classes, len(lines.classes)
+        lower, higher, boundaries = regions._partition.boundaries()
+        wraps = (higher - lower == count - 1) & (count > 2)
+        in_cycle = (higher - lower == 1) | wraps
+        first, second = np.where(wraps, higher, lower)[in_cycle], np.where(wraps, lower, higher)[in_cycle]
+        self.regions = regions
+        self.missed: list[Pair] = list(
+            zip(classes.take(lower[~in_cycle]).tolist(), classes.take(higher[~in_cycle]).tolist())
+        )
+        self.complete = not self.missed
+        self.real = GeometryByPair(classes, first, second, boundaries[in_cycle])
+
+        real = np.full(count, None)
+        real[second] = boundaries[in_cycle]
+        first, second = (indices[int(count == 2) :] for indices in cycle(count))  # two classes have one line, twice
+        found, phantoms = _remainders(lines.coefficients(first, second), real[second], regions.window.box)
+        self.phantom = GeometryByPair(classes, first[found], second[found], phantoms)
+
+    def plot(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        ax: "Axes | None" = None,
+        colors: Any = None,
+        names: Any = None,
+        legend: Layer = True,
+    ) -> "Axes":
+        """Draw the regions, with the real, phantom and missed parts told apart. Options are as for `Regions.plot`."""
+        from ..plot.shortcut import draw_report
+
+        return draw_report(self, X, y, ax, colors, names, legend)
+
+    def _repr_png_(self) -> bytes | None:
+        from ..plot.picture import as_png
+
+        return as_png(self.plot) if len(self.regions) <= MOST_SHOWN_UNASKED else None
+
+    def __repr__(self) -> str:
+        found, missed = len(self.real), len(self.missed)
+        rows = [
+            f"The shortcut is {'complete' if self.complete else 'incomplete'} for these "
+            f"{len(self.regions._classes):,} classes: it finds {found:,} of {found + missed:,} boundaries."
+        ]
+        if self.missed:
+            rows.append(f"  missed: {abridged(self.missed, MOST_ROWS)}")
+        for (pair, phantom), _ in zip(self.phantom.items(), range(MOST_ROWS)):
+            share = phantom.length / (phantom.length + self.real[pair].length)
+            rows.append(f"  phantom: {share:.0%} of the line {pair!r}")
+        if len(self.phantom) > MOST_ROWS:
+            rows.append(f"  and {len(self.phantom) - MOST_ROWS:,} more lines with a phantom")
+        return "\n".join(rows)
+
+
+def check_shortcut(
+    model: Any, window: Any, *, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> ShortcutReport:
+    """Compare the book's cyclic lines with the true boundaries in a window.
+
+    >>> check_shortcut(([[1, 0], [-1, 0], [0, 1], [0, -1]], [0, 0, 0, 0]), ((-1, 1), (-1, 1)))
+    The shortcut is incomplete for these 4 classes: it finds 2 of 4 boundaries.
+      missed: (0, 2), (1, 3)
+      phantom: 50% of the line (3, 0)
+      phantom: 100% of the line (0, 1)
+      phantom: 50% of the line (1, 2)
+      phantom: 100% of the line (2, 3)
+    """
+    window = as_window(window)
+    lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
+    return ShortcutReport(lines, Regions(linear_partition(lines.planes, window.box), lines.classes, lines.window))
+
+
+def _remainders(lines: Floats, boundaries: Array, box: Box) -> tuple[Ints, Array]:
+    """The lines of which something is left in the box without their boundary, and those one or two pieces."""
+    unit = np.array(grain(box))
+    ends = _chords(lines, box)
+    rows = np.arange(len(lines))
+    # Order the chord's ends and the boundary's along the axis that the line follows more closely.
+    axis = np.nan_to_num(abs(ends[:, 1] - ends[:, 0]) / unit).argmax(axis=1)
+    backwards = ends[rows, 0, axis] > ends[rows, 1, axis]
+    ends[backwards] = ends[backwards, ::-1]
+    corners = shapely.bounds(boundaries).reshape(-1, 2, 2)
+    falls = np.sign(lines[:, 0]) * np.sign(lines[:, 1]) > 0
+    corners[rows[falls], :, 1 - axis[falls]] = corners[rows[falls], ::-1, 1 - axis[falls]]
+    corners = np.where(np.isnan(corners), ends[:, 1:], corners)
+
+    pieces = np.stack([ends[:, 0], corners[:, 0], corners[:, 1], ends[:, 1]], axis=1).reshape(-1, 2, 2, 2)
+    lengths = pieces[rows, :, 1, axis] - pieces[rows, :, 0, axis]
+    line, piece = np.nonzero(lengths > SLACK * unit[axis, None])
+    starts = run_starts(line)
+    return line[starts[:-1]], gather(shapely.linestrings(pieces[line, piece]), starts, shapely.multilinestrings)
+
+
+def _chords(lines: Floats, box: Box) -> Floats:
+    """The two ends of each line in the box, or NaN."""
+    limits = np.reshape(box, (2, 2))
+    rows = np.arange(len(lines))
+    with np.errstate(all="ignore"):
+        solved = (abs(lines[:, :2]) * np.ptp(limits, axis=1)).argmax(axis=1)  # the axis that is safer to solve for
+        free = 1 - solved
+        slope, offset = (
+            (-lines[rows, free] / lines[rows, solved])[:, None],
+            (-lines[:, 2] / lines[rows, solved])[:, None],
+        )
+        reached = slope * limits[free] + offset
+        held = np.clip(reached, limits[solved, :1], limits[solved, 1:])
+        along = np.where(held == reached, limits[free], (held - offset) / slope)
+    ends = np.empty((len(lines), 2, 2))
+    ends[rows, :, free], ends[rows, :, solved] = along, held
+    ends[~((reached.max(axis=1) >= limits[solved, 0]) & (reached.min(axis=1) <= limits[solved, 1]))] = np.nan
+    return ends

@@ -1,0 +1,1 @@
+"""`Regions`, its parts, and the functions that give one."""

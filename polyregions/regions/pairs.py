@@ -1,0 +1,58 @@
+"""Lines by pair of classes."""
+
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..basics.arrays import Array, Ints
+from ..basics.bulk import collector_paused
+from ..basics.classes import Classes, Pair, abridged
+
+NO_LINE = shapely.LineString()
+
+
+class GeometryByPair(Mapping[Pair, Any]):
+    """A read-only mapping over the pairs that have a line. Either order looks up; other pairs give an empty line."""
+
+    def __init__(self, classes: Classes, first: Ints, second: Ints, geometries: Array) -> None:
+        self._classes, self._first, self._second, self._geometries = classes, first, second, geometries
+        keys = np.minimum(first, second).astype(np.int64) * len(classes) + np.maximum(first, second)
+        self._order = np.argsort(keys, kind="stable")
+        self._keys = keys[self._order]
+
+    def _find(self, pair: Any) -> int | None:
+        first, second = sorted(self._classes.pair(pair))
+        key = first * len(self._classes) + second
+        place = self._keys.searchsorted(key)
+        return self._order[place] if place < len(self._keys) and self._keys[place] == key else None
+
+    def __getitem__(self, pair: Pair) -> Any:
+        place = self._find(pair)
+        return NO_LINE if place is None else self._geometries[place]
+
+    def __contains__(self, pair: object) -> bool:
+        try:
+            return self._find(pair) is not None
+        except KeyError:
+            return False
+
+    def get(self, pair: Pair, default: Any = None) -> Any:
+        return self[pair] if pair in self else default
+
+    @collector_paused()
+    def items(self) -> ItemsView[Pair, Any]:
+        return dict(zip(self, self._geometries)).items()
+
+    def values(self) -> ValuesView[Any]:
+        return dict(enumerate(self._geometries)).values()
+
+    def __iter__(self) -> Iterator[Pair]:
+        return zip(self._classes.take(self._first).tolist(), self._classes.take(self._second).tolist())
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __repr__(self) -> str:
+        return f"<lines of the pairs: {abridged(self) or 'none'}>"

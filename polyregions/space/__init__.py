@@ -1,0 +1,1 @@
+"""The input space: users' data, and the planes through it."""

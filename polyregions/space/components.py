@@ -1,0 +1,66 @@
+"""The first two principal components of dense or sparse data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..basics.arrays import Floats, as_array, is_sparse, require_finite
+
+DIRECT = 200  # up to this many features, the covariance is solved whole
+BLOCK, DEPTH, MOST_ROUNDS = 4, 12, 8
+
+
+def principal_components(table: Any, standardize: bool) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mean, the unit of each feature, the two directions in those units, and the data's coordinates."""
+    first = as_array(table[:1])[0].astype(np.float64)
+    if is_sparse(table):  # centring would fill the matrix, so it happens inside the products
+        require_finite(table.data, "X's stored values")
+        varies = (table.max(axis=0) - table.min(axis=0)).toarray().ravel() > 0
+        mean = shift = np.where(varies, table.mean(axis=0), first)
+        variance = (table.multiply(table).mean(axis=0) - mean**2).clip(min=1e-300)
+    else:
+        table = table.astype(np.float64)
+        require_finite(table, "X")
+        varies = np.ptp(table, axis=0) > 0
+        mean, shift = np.where(varies, table.mean(axis=0), first), np.zeros(len(first))
+        table -= mean
+        variance = np.einsum("ij,ij->j", table, table) / len(table)
+    units = np.sqrt(np.where(varies & standardize, variance, 1))
+
+    def coordinates(directions: Floats) -> Floats:
+        return table @ (directions / units[:, None]) - (shift / units) @ directions
+
+    def scatter(directions: Floats) -> Floats:
+        along = coordinates(directions)
+        return ((along.T @ table).T - np.outer(shift, along.sum(axis=0))) / units[:, None]
+
+    directions = _leading(scatter, len(first))
+    if abs(directions[~varies]).max(initial=0) < 1e-6:
+        directions[~varies] = 0  # exactly, so that a constant feature keeps its value all over the plane
+    directions *= np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])  # the largest loadings are positive
+    return mean, units, directions.T, coordinates(directions)
+
+
+def _leading(multiply: Callable[[Floats], Floats], size: int) -> Floats:
+    """The two leading eigenvectors of a symmetric operator, by block Lanczos with restarts."""
+    if size <= DIRECT:
+        return np.linalg.eigh(multiply(np.eye(size)))[1][:, :-3:-1]
+    rng = np.random.default_rng(0)
+    best = rng.normal(size=(size, BLOCK))
+    for _ in range(MOST_ROUNDS):
+        basis, images = np.zeros((2, size, BLOCK * DEPTH))
+        block = best
+        for start in range(0, BLOCK * DEPTH, BLOCK):
+            # Twice, and with a little noise, in case the data has no further directions to give.
+            block = block + 1e-14 * (abs(block).max() or 1) * rng.normal(size=block.shape)
+            for _ in range(2):
+                block = np.linalg.qr(block - basis[:, :start] @ (basis[:, :start].T @ block))[0]
+            basis[:, start : start + BLOCK] = block
+            block = images[:, start : start + BLOCK] = multiply(block)
+        values, vectors = np.linalg.eigh(basis.T @ images)
+        values, vectors = values[: -BLOCK - 1 : -1], vectors[:, : -BLOCK - 1 : -1]
+        best = basis @ vectors
+        if np.linalg.norm((images @ vectors - best * values)[:, :2]) <= 1e-10 * values[0]:
+            break
+    return best[:, :2]
