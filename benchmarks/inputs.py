@@ -46,3 +46,8 @@ def few_winners(folder=None):
     for path in sorted(Path(folder).glob("*.npz")) if folder else ():
         head = np.load(path)
         yield path.stem, (head["weight"], head["bias"], (tuple(head["xlim"]), tuple(head["ylim"])))
+
+
+def spanning_rows(window):
+    """The input at (x, y), flattened, is (x, y, 1) times these."""
+    return np.vstack([window.basis.reshape(2, -1), window.origin.ravel()])

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import polyregions as pr
 
-from .inputs import UNIT
+from .inputs import UNIT, spanning_rows
 from .linear import geos_voronoi
 from .timing import best_times, duration, peak_megabytes, ratio, row, table
 
@@ -33,7 +33,7 @@ def large_head():
 
 def slices():
     head, window = large_head()
-    weight, plane = head.weight.detach().double().numpy(), window.spanning_rows().T.copy()
+    weight, plane = head.weight.detach().double().numpy(), spanning_rows(window).T.copy()
     for name, model in [
         ("float32 `nn.Linear`", head),
         ("float64 pair", (weight, head.bias)),

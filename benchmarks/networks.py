@@ -14,6 +14,7 @@ from torch import nn
 import polyregions as pr
 
 from .baselines import centred_network, network_labels, pixel_centres
+from .inputs import spanning_rows
 from .models import polygons
 from .timing import best_times, duration, peak_megabytes, ratio, row, table
 
@@ -52,7 +53,7 @@ class OnPlane(nn.Module):
     def __init__(self, network, window):
         super().__init__()
         self.network, self.shape = network, window.origin.shape
-        self.rows = torch.tensor(window.spanning_rows(), dtype=torch.float32)
+        self.rows = torch.tensor(spanning_rows(window), dtype=torch.float32)
 
     def forward(self, points):
         return self.network(torch.addmm(self.rows[2], points, self.rows[:2]).view(-1, *self.shape))

@@ -29,3 +29,7 @@ __all__ = [
     "plot_regions",
     "voronoi_regions",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

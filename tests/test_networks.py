@@ -10,6 +10,7 @@ from torch import nn
 import polyregions as pr
 from benchmarks.baselines import centred_network
 from polyregions.geometry.cells import mesh, networks
+from polyregions.space.slice import Slice
 
 from .data import disagreement
 from .heads import SQUARE
@@ -65,7 +66,7 @@ def test_without_biases(width, layers):
 @settings(max_examples=100)
 @given(seed=st.integers(0, 2**32), width=st.integers(1, 9), last_relu=st.booleans(), small=st.sampled_from([3, 100]))
 def test_dead_duplicate_and_opposite_units_and_tied_scores(seed, width, last_relu, small):
-    """Small integers make all of these common, and keep the reference exact at the points with few bits."""
+    """Small integers make all of these common, and keep the model free of rounding at points with few bits."""
     rng = np.random.default_rng(seed)
     layers = []
     for inputs, outputs in [(2, width), (width, width), (width, 4)]:
@@ -73,9 +74,10 @@ def test_dead_duplicate_and_opposite_units_and_tied_scores(seed, width, last_rel
             linear(rng.integers(-1, 2, (outputs, inputs)), (rng.integers(-1, 2, outputs) / 2).tolist()),
             nn.ReLU(),
         ]
-    network = nn.Sequential(*layers[: None if last_relu else -1])
+    network = nn.Sequential(*layers[: None if last_relu else -1]).double()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(networks, "SMALL", small)
+        patch.setattr(Slice, "numbers_at", lambda plane, points: np.round(points * 2**30) / 2**30)
         regions = check_partition(pr.decision_regions(network, SQUARE, exact=True))
     points = rng.integers(-(2**30), 2**30, (500, 2)) / 2**30
     assert (regions.label_at(points) == predictor(network)(points)).all()
@@ -84,11 +86,7 @@ def test_dead_duplicate_and_opposite_units_and_tied_scores(seed, width, last_rel
 def test_equal_scores_go_to_the_first_class():
     network = centred_network(32, 2)
     expected = areas(pr.decision_regions(network, SQUARE))
-    thrice = Forward(
-        lambda x, body, head: F.linear(body(x), head.weight.repeat(3, 1), head.bias.repeat(3)),
-        network[:-1],
-        network[-1],
-    )
+    thrice = Forward(lambda x, inner: inner(x).repeat(1, 3), network)
     assert areas(pr.decision_regions(thrice, SQUARE, exact=True)) == pytest.approx(expected + [0] * 20)
 
 

@@ -154,18 +154,6 @@ def test_an_average_of_probabilities_asks_for_a_threshold():
         pr.decision_regions(Forward(lambda x: (5 * x).sigmoid() @ torch.tensor([0.5, 0.5])), SQUARE)
 
 
-@pytest.mark.parametrize("convert", [lambda X: X.relu() - (-X).relu(), lambda X: torch.from_numpy(X).float()])
-def test_a_modules_own_predict_is_its_decision(convert):
-    module = nn.Sequential(linear([[1, 0]], [0.0]), nn.Sigmoid())
-    module.predict = lambda X: module.eval()(convert(X)) > 0.5
-    assert pr.decision_regions(module, SQUARE).exact
-    module.predict = lambda X: module.eval()(convert(X)) > 1 / (1 + np.exp(-0.5))
-    regions = pr.decision_regions(module, SQUARE)
-    assert areas(regions) == pytest.approx([3, 1], abs=1e-5)
-    assert "predict" in repr(regions)
-    assert module.training
-
-
 @pytest.mark.parametrize(
     ("module", "culprit"),
     [
@@ -177,7 +165,7 @@ def test_a_modules_own_predict_is_its_decision(convert):
         (Forward(lambda x: x.to(torch.int64).float()), "int64"),
         (Forward(lambda x: x if x.sum() > -99 else -x), "bool"),
         (Forward(lambda x: x + torch.from_numpy(x.numpy() ** 3)), "numpy"),
-        (Forward(lambda x: x + torch.from_dlpack(torch.utils.dlpack.to_dlpack(x)).square()), "do not follow|square"),
+        (Forward(lambda x: x + torch.from_dlpack(torch.utils.dlpack.to_dlpack(x)).square()), "cannot be seen"),
         (Forward(lambda x: (x[:, 0].tanh_(), x)[1]), "tanh"),
     ],
 )

@@ -32,6 +32,10 @@ HOLDERS = {
 }
 
 
+def box(window):
+    return *window.xlim, *window.ylim
+
+
 def one_row(X, row):
     return X.tocsr()[[row]] if scipy.sparse.issparse(X) else getattr(X, "iloc", X)[row]
 
@@ -49,7 +53,7 @@ MAKERS = {
 def test_data_as_users_hold_it(holder, maker):
     X = HOLDERS[holder](TABLE)
     window, expected = pickle.loads(pickle.dumps(MAKERS[maker](X))), MAKERS[maker](TABLE.astype(float))
-    assert window.box == pytest.approx(expected.box)
+    assert box(window) == pytest.approx(box(expected))
     np.testing.assert_allclose(window.project(X), expected.project(TABLE), atol=1e-8)
     inputs = window.embed([[1, 2], [3, 4]])
     assert type(inputs) is (type(X) if holder in ("pandas", "nullable", "polars") else np.ndarray)
@@ -75,8 +79,8 @@ def test_plane_through_images():
 
 
 def test_margins_are_relative_and_flat_data_is_usable():
-    assert pr.Window.around([[0, 0], [1e-4, 1e6]]).box == pytest.approx((-5e-6, 1.05e-4, -5e4, 1.05e6))
-    assert pr.Window.around([[0, 1], [0, 3]], margin=0).box == (-0.5, 0.5, 1, 3)
+    assert box(pr.Window.around([[0, 0], [1e-4, 1e6]])) == pytest.approx((-5e-6, 1.05e-4, -5e4, 1.05e6))
+    assert box(pr.Window.around([[0, 1], [0, 3]], margin=0)) == (-0.5, 0.5, 1, 3)
     assert np.ptp(pr.Window.pca([[0, 0, 0], [1, 2, 3], [3, 6, 9]]).ylim) == pytest.approx(1)
     assert areas(pr.decision_regions(([[1]], [-1]), pr.Window.around([0, 4], margin=0))) == [1, 3]
 
@@ -84,7 +88,7 @@ def test_margins_are_relative_and_flat_data_is_usable():
 def test_missing_values_are_skipped_where_that_changes_nothing():
     X = [[0, 0, np.nan], [np.nan, 1, 4], [2, 2, 6]]
     window = pr.Window.around(X, margin=0)
-    assert window.box == (0, 2, 0, 2)
+    assert box(window) == (0, 2, 0, 2)
     assert window.embed([1, 1]).tolist() == [[1, 1, 5]]
     assert window.project(X)[0].tolist() == [0, 0]
 
@@ -135,7 +139,7 @@ def test_pca_of_many_features(shape, holder):
     window = pr.Window.pca(holder(X))
     np.testing.assert_allclose(window.basis @ window.basis.T, np.eye(2), atol=1e-12)
     np.testing.assert_allclose(window.project(X), PCA(2, svd_solver="full").fit_transform(X), atol=1e-5)
-    assert pr.Window.pca(holder(np.zeros(shape))).box == (-0.5, 0.5, -0.5, 0.5)
+    assert box(pr.Window.pca(holder(np.zeros(shape)))) == (-0.5, 0.5, -0.5, 0.5)
 
 
 def test_a_narrow_range_far_away_and_a_row_as_at():

@@ -11,6 +11,9 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 
+# The fractional parts of its multiples cover the unit square evenly, and line up with nothing.
+PLASTIC_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
+
 
 def is_instance(value: object, module: str, name: str) -> bool:
     """`isinstance` for a library that may not be loaded, in which case nothing is an instance of its types."""
@@ -19,6 +22,10 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 def is_sparse(value: object) -> bool:
     return is_instance(value, "scipy.sparse", "sparray") or is_instance(value, "scipy.sparse", "spmatrix")
+
+
+def is_masked(value: Any) -> bool:
+    return is_instance(value, "numpy.ma", "MaskedArray") and value.mask.any()
 
 
 def as_array(values: Any) -> Array:
@@ -34,11 +41,13 @@ def as_array(values: Any) -> Array:
     if isinstance(values, list | tuple) and values and is_instance(values[0], "torch", "Tensor"):
         return np.array([as_array(item) for item in values])
     array = np.asarray(values)
-    return np.array(values, object) if array.dtype.kind == "U" else array  # numpy makes text of numbers among text
+    # numpy makes text of numbers among text, and floats of integers that no one type holds
+    is_rounded = array.dtype.kind == "f" and isinstance(values, list | tuple) and (abs(array) > np.float64(2**53)).any()
+    return np.array(values, object) if array.dtype.kind == "U" or is_rounded else array
 
 
 def as_numbers(values: Any, name: str) -> Array:
-    """Real numbers in the precision that they came in, so that a large array is not copied."""
+    """Real numbers in the precision that they came in, so that a large array is not copied. Masked ones are NaN."""
     try:
         array = as_array(values)
         if array.dtype.kind == "O":
@@ -47,7 +56,7 @@ def as_numbers(values: Any, name: str) -> Array:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, but has dtype {array.dtype}. Convert it to floats.")
-    return array
+    return np.where(values.mask, np.nan, array) if is_masked(values) else array
 
 
 def as_floats(values: Any, name: str) -> Floats:

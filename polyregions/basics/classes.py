@@ -12,6 +12,9 @@ from .arrays import Array, Ints, as_array
 
 Label = Any
 Pair = tuple[Label, Label]
+Names = list[Label] | dict[Label, Label] | None  # the option labels=, once read
+
+MOST_CLASSES = 10_000_000
 
 
 def as_labels(values: Iterable[Label]) -> list[Label]:
@@ -26,6 +29,17 @@ def as_labels(values: Iterable[Label]) -> list[Label]:
     return [_plain(item) for item in items]
 
 
+def as_names(labels: Iterable[Label] | None) -> Names:
+    if isinstance(labels, Mapping):
+        return dict(zip(as_labels(labels.keys()), as_labels(labels.values())))
+    return None if labels is None else as_labels(labels)
+
+
+def is_missing(value: Any) -> bool:
+    same = value == value  # NaN gives False, and pandas' NA gives itself
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
 def _plain(label: Any) -> Label:
     """numpy's times stay as they are, because some would become bare integers."""
     is_scalar = hasattr(label, "item") and not getattr(label, "shape", ())
@@ -35,9 +49,20 @@ def _plain(label: Any) -> Label:
 class Classes:
     """Labels in score order. The default 0..N-1 stays a range, so that a million classes cost nothing."""
 
-    def __init__(self, count: int, labels: Iterable[Label] | None = None, original: "Classes | None" = None) -> None:
+    def __init__(
+        self,
+        count: int,
+        labels: Iterable[Label] | None = None,
+        original: "Classes | None" = None,
+        are_indices: bool = False,
+    ) -> None:
+        if count > MOST_CLASSES:
+            raise ValueError(
+                f"At most {MOST_CLASSES:,} classes are supported, but got {count:,}. Keep only those that matter."
+            )
         self.labels: Sequence[Label] = range(count)
         self.original = original  # what the model itself calls the classes, if the user has renamed them
+        self.are_indices = are_indices  # whether the labels may only number classes that have names elsewhere
         if labels is None:
             return
         self.labels = tuple(as_labels(labels))
@@ -52,6 +77,18 @@ class Classes:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def renamed(self, names: Names) -> "Classes":
+        """By a list in score order, or by a dict from the present labels or from their indices."""
+        if isinstance(names, dict):
+            given = names.keys()
+            keys = max(self.labels, range(len(self)), key=lambda keys: len(given & keys))
+            if lacking := [key for key in keys if key not in names]:
+                raise ValueError(f"labels must name every class, but has no entry for {abridged(lacking)}.")
+            if extra := names.keys() - set(keys):
+                raise ValueError(f"labels has entries for {abridged(extra)}, but the classes are {abridged(keys)}.")
+            names = [names[key] for key in keys]
+        return self if names is None else Classes(len(self), names, self)
 
     def find(self, label: object) -> int | None:
         """The index of a label, or None if no class has it."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..basics.arrays import Floats
 from ..basics.compensated import exact_product, exact_sum
-from ..space.window import Window
+from ..space.slice import Slice
 
 
-def anchor_of(window: Window) -> Floats:
+def anchor_of(window: Slice) -> Floats:
     """The window's point nearest the origin. Subtracting it from coordinates near the window is exact or nearly so."""
     return np.clip(0.0, *np.array([window.xlim, window.ylim]).T)
 

@@ -1,10 +1,12 @@
-"""The neutral forms: what an exact model is on a window's plane, with nothing of its library left.
+"""What an exact model is on one plane. These are all that the geometry knows of it.
 
 An affine function is a row (a, b, c, c_low) that stands for a·x + b·y + c + c_low.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from ..basics.arrays import Bools, Floats, Ints
 
@@ -16,7 +18,13 @@ Stage = Callable[[Floats, Floats, Bools], tuple[Floats, Floats]]
 class Planes(NamedTuple):
     """One score a class. The largest wins, and ties go to the first."""
 
-    rows: Floats
+    rows: Floats  # (classes, 4)
+
+    def scores(self, points: Floats) -> Floats:
+        return np.c_[points, np.ones((len(points), 2))] @ self.rows.T
+
+    def winners(self, scores: Floats) -> Ints:
+        return scores.argmax(axis=1)
 
 
 class PlaneNetwork(NamedTuple):
@@ -24,6 +32,18 @@ class PlaneNetwork(NamedTuple):
 
     stages: list[Stage]
     width: int  # the most values that a stage holds for one row
+
+    def scores(self, points: Floats) -> Floats:
+        activations, carried = points, np.zeros((len(points), 0))
+        for stage in self.stages:
+            inputs, carried = stage(activations, carried, np.ones(len(points), bool))
+            activations = inputs.clip(min=0)
+        return inputs
+
+    def winners(self, scores: Floats) -> Ints:
+        """Scores that agree to about 14 digits count as tied."""
+        best = scores.max(axis=1, keepdims=True)
+        return (scores >= best - 2.0**-46 * abs(best).max()).argmax(axis=1)
 
 
 class PlaneVotes(NamedTuple):

@@ -1,50 +1,21 @@
 """How far each sample is from a different decision, in closed form."""
 
-import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Array, Floats, Ints, as_floats, is_sparse, require_finite
-from ..basics.classes import Classes, Label, abridged
+from ..basics.arrays import Floats, Ints, as_floats, require_finite
+from ..basics.classes import Label
 from ..basics.progress import progress
-from ..readers import read_model
-from ..readers.classifier import Affine
-from ..space.tables import frame_library, numbers_of, rows_of, with_numbers
-from ..space.window import Window
+from ..forms.form import Linear
+from ..readers.view import View
+from ..regions.nearest import NearestBoundary, labels_beyond
+from ..space.choosing import any_plane
+from ..space.frames import is_frame, rows_of, with_numbers
+from ..space.tables import as_scale, read_table
 
 CHUNK_VALUES = 2**18
-
-
-class NearestBoundary(NamedTuple):
-    """For each sample. Where no other class can win, these are infinity, NaN and None."""
-
-    distance: Floats
-    point: Any  # the nearest point of the boundary, in the form that the samples came in
-    label: Array  # the class beyond it
-
-
-def labels_beyond(classes: Classes, beyond: Ints) -> Array:
-    labels = classes.take(beyond.clip(min=0))
-    return np.where(beyond < 0, None, labels) if (beyond < 0).any() else labels  # type: ignore[call-overload]
-
-
-def as_scale(scale: Any, count: int, names: Sequence[Any] | None) -> Floats:
-    """One positive unit for each feature, from a number, a list, or a dict, series or one-row frame by name."""
-    if frame_library(scale):
-        scale = {name: scale[name].item() for name in scale.columns}
-    if hasattr(scale, "items") and (isinstance(scale, dict) or (names and not isinstance(scale.index[0], int))):
-        units = dict(scale.items())
-        if lacking := [name for name in names or range(count) if name not in units]:
-            raise ValueError(f"scale must give a unit for every feature, but lacks {abridged(lacking)}.")
-        scale = [units[name] for name in names or range(count)]
-    values = as_floats(1 if scale is None else scale, "scale")
-    if values.ndim and values.size != count:
-        raise ValueError(f"scale must give one unit for each of the {count} features, but has shape {values.shape}.")
-    if not ((values > 0) & (values < math.inf)).all():
-        raise ValueError(f"scale must be positive and finite, but got {abridged(values.ravel().tolist(), 20)}.")
-    return np.broadcast_to(values.ravel(), count)
 
 
 def nearest_boundary(
@@ -64,17 +35,14 @@ def nearest_boundary(
     scale : one number a feature, as a list or by name, optional
         The unit in which a change of each feature is measured, such as its standard deviation.
     """
-    window = Window.of_inputs(X)
-    classifier = read_model(model, window, labels, threshold)
-    inner = classifier.window
-    units = as_scale(scale, window.origin.size, window.columns.numeric if window.columns else inner.model_names)
-    if window.columns and inner.columns:
-        units = as_scale(dict(zip(window.columns.numeric, units)), len(units), inner.columns.numeric)
-    affine = classifier.affine()
-    X = X if frame_library(X) else numbers_of(X)
-    table = inner.table(X)
-    points = table.toarray() if is_sparse(table) else table.astype(np.float64)
+    numbers, columns = read_table(X)
+    points = np.array(as_floats(numbers, "X").reshape(numbers.shape[0], -1))
     require_finite(points, "X")
+    view = View(model, any_plane(points[0].reshape(numbers.shape[1:]), columns), labels, threshold)
+    view.planes()  # the check, on a plane through the first sample
+    affine = view.model.form().linear()
+    units = as_scale(scale, points.shape[1], view.plane.feature_names)
+    rows = X if is_frame(X) and columns and columns.held else numbers
 
     distances, beyond = np.empty(len(points)), np.empty(len(points), np.intp)
     search = _Search(affine, units)
@@ -82,19 +50,17 @@ def nearest_boundary(
     with progress("Distances", len(points), "samples") as advance:
         for start in range(0, len(points), step):
             part = slice(start, start + step)
-            distances[part], beyond[part], moves = search.nearest(affine.scores(rows_of(X, part)))
+            distances[part], beyond[part], moves = search.nearest(affine.scores(rows_of(rows, part)))
             points[part] += moves
             advance(len(moves))
-    result = (
-        with_numbers(X, inner.columns.numeric, points) if inner.columns else points.reshape(-1, *inner.origin.shape)
-    )
-    return NearestBoundary(distances, result, labels_beyond(classifier.classes, beyond))
+    result = with_numbers(X, columns.numeric, points) if is_frame(X) and columns else points.reshape(numbers.shape)
+    return NearestBoundary(distances, result, labels_beyond(view.model.classes, beyond))
 
 
 class _Search:
     """The distance to class k's tie line is the lead over k, divided by the length of the weights' difference."""
 
-    def __init__(self, affine: Affine, units: Floats) -> None:
+    def __init__(self, affine: Linear, units: Floats) -> None:
         self.weight, self.units = affine.weight, units
         self.centred = (affine.weight - np.median(affine.weight[:64], axis=0)) * units
         self.size = max(self.centred.max(), -self.centred.min()) or 1.0

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from ..basics.classes import Classes, Label
-from ..plot import Layer
-from ..readers import read_model
-from ..space.window import Window, as_resolution, as_window
+from ..readers.view import View
+from ..regions.regions import Layer
+from ..space.window import Window, as_resolution, as_slice, window_of
 
 if TYPE_CHECKING:
     import torch
@@ -103,9 +103,9 @@ def evaluate_grid(
     """
     if response not in get_args(Response):
         raise ValueError(f"response must be one of {get_args(Response)}, but got {response!r}.")
-    window, (columns, rows) = as_window(window), as_resolution(resolution, MOST_PIXELS_A_SIDE)
+    plane, (columns, rows) = as_slice(window), as_resolution(resolution, MOST_PIXELS_A_SIDE)
     from .fill import fill_grid
 
-    classifier = read_model(model, window, labels, threshold)
-    values, x, y, classes = fill_grid(classifier, columns, rows, response, device)
-    return Grid(values, x, y, response, window.named_like(classifier.window), classes)
+    view = View(model, plane, labels, threshold)
+    values, x, y, classes = fill_grid(view, columns, rows, response, device)
+    return Grid(values, x, y, response, window_of(view.plane), classes)

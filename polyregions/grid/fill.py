@@ -9,11 +9,12 @@ from torch import Tensor
 from ..basics.classes import Classes
 from ..basics.errors import NotExactError
 from ..basics.progress import Advance, progress
-from ..readers.classifier import Classifier
-from ..readers.function import Function
-from ..readers.outputs import Scores
+from ..forms.decisions import Scores
+from ..forms.planar import Planes
 from ..readers.torch.module import Module
-from ..space.window import Limits
+from ..readers.verifier import verify_softmax
+from ..readers.view import View
+from ..space.slice import Limits
 from .devices import allocate, checked_device, chunk_values, index_type, require_within_limit
 from .sources import ArraySource, LinearSource, ModuleSource, Source
 
@@ -21,13 +22,13 @@ from .sources import ArraySource, LinearSource, ModuleSource, Source
 @torch.inference_mode(False)
 @torch.no_grad()
 def fill_grid(
-    classifier: Classifier, columns: int, rows: int, response: str, wanted_device: Any = None, chosen: int = 0
+    view: View, columns: int, rows: int, response: str, wanted_device: Any = None, chosen: int = 0
 ) -> tuple[Tensor, Tensor, Tensor, Classes]:
-    device = checked_device(classifier.device if wanted_device is None else wanted_device)
+    device = checked_device(view.model.device if wanted_device is None else wanted_device)
     require_within_limit((rows, columns), torch.int8)
-    source = _source(classifier, response, device)
+    source = _source(view, response, device)
     source.chosen = chosen
-    centres = _centres(classifier.window.xlim, columns), _centres(classifier.window.ylim, rows)
+    centres = _centres(view.plane.xlim, columns), _centres(view.plane.ylim, rows)
     x, y = map(source.place, centres)
     band = max(16, (2**24 if device.type == "cpu" else 2**28) // columns)
     with progress("Grid", rows * columns, "px") as advance:
@@ -36,26 +37,25 @@ def fill_grid(
         elif response == "boundary":
             values = _boundary(source, x, y, band, advance)
         else:
-            depth = (len(classifier.classes),) if response in ("scores", "probabilities") else ()
+            depth = (len(view.model.classes),) if response in ("scores", "probabilities") else ()
             values = allocate((rows, columns, *depth), source.dtype, device)
             for top in range(0, rows, band):
                 source.fill(response, x, y[top : top + band], values[top : top + band], advance)
-    return values, *centres, classifier.reading.sorted()[0]
+    return values, *centres, view.decision.sorted()[0]
 
 
-def _source(classifier: Classifier, response: str, device: torch.device) -> Source:
-    if response in ("confidence", "probability", "probabilities"):
-        follows_planes = classifier.is_softmax
-    else:  # an estimator's scores are its own decision_function, where it has one
-        has_own_scores = isinstance(classifier, Function) and hasattr(classifier.owner, "decision_function")
-        follows_planes = response in ("winner", "boundary") or not has_own_scores
-    if follows_planes:
+def _source(view: View, response: str, device: torch.device) -> Source:
+    model, needs_chances = view.model, response in ("confidence", "probability", "probabilities")
+    if model.is_softmax if needs_chances else response in ("winner", "boundary") or model.shows_form_scores:
         with suppress(NotExactError):
-            return LinearSource(classifier, device, classifier.planes())
-    classifier.require_pointwise()
-    if isinstance(classifier, Module) and isinstance(classifier.reading, Scores):
-        return ModuleSource(classifier, classifier.reading, device)
-    return ArraySource(classifier, device)
+            rows = view.planes()
+            if needs_chances:
+                verify_softmax(model, view.plane, Planes(rows))
+            return LinearSource(view, device, rows)
+    view.require_pointwise()
+    if isinstance(model, Module) and isinstance(model.decision, Scores) and model.gives_tensors:
+        return ModuleSource(view, model, model.decision, device)
+    return ArraySource(view, device)
 
 
 def _centres(limits: Limits, count: int) -> Tensor:
@@ -64,14 +64,14 @@ def _centres(limits: Limits, count: int) -> Tensor:
 
 
 def _winners(source: Source, x: Tensor, y: Tensor, band: int, advance: Advance) -> Tensor:
-    reading = source.classifier.reading
-    values = allocate((len(y), len(x)), index_type(len(reading.classes)), source.device)
+    decision = source.view.decision
+    values = allocate((len(y), len(x)), index_type(len(decision.classes)), source.device)
     for top in range(0, len(y), band):
         winners = source.band_winners(x, y[top : top + band], advance)
         # A model that gives labels shows its classes only as they turn up.
-        values = values.to(index_type(len(reading.classes)))
+        values = values.to(index_type(len(decision.classes)))
         values[top : top + band] = winners
-    moves = reading.sorted()[1]
+    moves = decision.sorted()[1]
     if moves is not None:
         table = torch.from_numpy(moves).to(values)
         for part in values.split(max(1, band // 16)):

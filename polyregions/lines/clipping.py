@@ -7,11 +7,10 @@ import shapely
 
 from ..basics.arrays import Bools, Floats
 from ..basics.classes import Pair
-from ..geometry.box import grain
+from ..geometry.box import Box, grain
 from ..geometry.partition import gather, run_starts
 from ..regions.pairs import GeometryByPair
 from ..regions.regions import Regions
-from ..space.window import Window
 from .lines import Line, PairwiseLines
 
 SLACK = 16  # grains by which rounding and repair may have moved a vertex off its line
@@ -49,15 +48,15 @@ def clip_lines(lines: Mapping[Pair, Line], regions: Regions) -> GeometryByPair:
     shared = shapely.intersection(sides[:, 0], sides[:, 1])
     pieces, line = shapely.get_parts(shared, return_index=True)
     points, piece = shapely.get_coordinates(pieces, return_index=True)
-    is_off = np.bincount(piece, ~_is_on(coefficients[line[piece]], points, regions.window), len(pieces)) > 0
+    is_off = np.bincount(piece, ~_is_on(coefficients[line[piece]], points, regions._plane.box), len(pieces)) > 0
     kept = (shapely.length(pieces) > 0) & ~is_off
     starts = run_starts(line[kept])
     found, clipped = line[kept][starts[:-1]], gather(pieces[kept], starts, shapely.multilinestrings)
     return GeometryByPair(regions._classes, first[found], second[found], clipped)
 
 
-def _is_on(lines: Floats, points: Floats, window: Window) -> Bools:
+def _is_on(lines: Floats, points: Floats, box: Box) -> Bools:
     with np.errstate(all="ignore"):  # equal weights make no line, and give NaN here
         a, b, c = (lines / abs(lines[:, :2]).max(axis=1, keepdims=True)).T
-        along_x, along_y = grain(window.box)
+        along_x, along_y = grain(box)
         return abs(a * points[:, 0] + b * points[:, 1] + c) <= SLACK * (abs(a) * along_x + abs(b) * along_y)

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..basics.arrays import Floats, Ints, as_floats
 from ..basics.bulk import collector_paused
-from ..basics.classes import Classes, Label, Pair
-from ..readers import read_model
-from ..space.window import Window, as_window
+from ..basics.classes import Label, Pair
+from ..readers.view import View
+from ..space.window import as_slice
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ def _solve(factor: float, known: Floats, constant: float, divisor: float) -> Any
 class PairwiseLines(Mapping[Pair, Line]):
     """The line of every pair, computed when it is looked up. The reversed pair gives the negated line."""
 
-    def __init__(self, planes: Floats, classes: Classes, window: Window) -> None:
-        self.planes, self.classes, self.window = planes, classes, window
+    def __init__(self, planes: Floats, view: View) -> None:
+        self.planes, self.classes, self.names = planes, view.model.classes, view.plane.names or Line.names
 
     def coefficients(self, first: Ints, second: Ints) -> Floats:
         """Rows (a, b, c) of the second classes' scores less the first's."""
@@ -87,14 +87,14 @@ class PairwiseLines(Mapping[Pair, Line]):
     def select(self, first: Ints, second: Ints) -> dict[Pair, Line]:
         pairs = zip(self.classes.take(first).tolist(), self.classes.take(second).tolist())
         rows = self.coefficients(first, second).tolist()
-        return {pair: Line(a, b, c, self.window.names or Line.names) for pair, (a, b, c) in zip(pairs, rows)}
+        return {pair: Line(a, b, c, self.names) for pair, (a, b, c) in zip(pairs, rows)}
 
     def __getitem__(self, pair: Pair) -> Line:
         first, second = self.classes.pair(pair)
         if first == second:
             raise KeyError(f"{pair!r} is not a pair of two different classes")
         a, b, c = self.coefficients(np.array([first]), np.array([second]))[0].tolist()
-        return Line(a, b, c, self.window.names or Line.names)
+        return Line(a, b, c, self.names)
 
     def __iter__(self) -> Iterator[Pair]:
         return combinations(self.classes.labels, 2)
@@ -123,9 +123,8 @@ def pairwise_lines(
 
     The lines are in the window's coordinates. A model with two features needs no window.
     """
-    window = Window((0, 1), (0, 1)) if window is None else as_window(window)
-    classifier = read_model(model, window, labels, threshold)
-    return PairwiseLines(classifier.planes(), classifier.classes, window.named_like(classifier.window))
+    view = View(model, as_slice(((0, 1), (0, 1)) if window is None else window), labels, threshold)
+    return PairwiseLines(view.planes(), view)
 
 
 def cyclic_lines(

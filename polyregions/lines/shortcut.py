@@ -9,14 +9,14 @@ import shapely
 from ..basics.arrays import Array, Floats, Ints
 from ..basics.classes import Label, Pair, abridged
 from ..geometry.box import Box, grain
-from ..geometry.linear import linear_partition
 from ..geometry.partition import gather, run_starts
-from ..plot import Layer
+from ..readers.view import View
+from ..regions.decide import verified_linear_partition
 from ..regions.pairs import GeometryByPair
-from ..regions.regions import MOST_SHOWN_UNASKED, Regions
-from ..space.window import as_window
+from ..regions.regions import MOST_SHOWN_UNASKED, Layer, Regions
+from ..space.window import as_slice
 from .clipping import SLACK
-from .lines import PairwiseLines, cycle, pairwise_lines
+from .lines import PairwiseLines, cycle
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,7 +54,7 @@ class ShortcutReport:
         real = np.full(count, None)
         real[second] = boundaries[in_cycle]
         first, second = (indices[int(count == 2) :] for indices in cycle(count))  # two classes have one line, twice
-        found, phantoms = _remainders(lines.coefficients(first, second), real[second], regions.window.box)
+        found, phantoms = _remainders(lines.coefficients(first, second), real[second], regions._plane.box)
         self.phantom = GeometryByPair(classes, first[found], second[found], phantoms)
 
     def plot(
@@ -106,9 +106,10 @@ def check_shortcut(
       phantom: 50% of the line (1, 2)
       phantom: 100% of the line (2, 3)
     """
-    window = as_window(window)
-    lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
-    return ShortcutReport(lines, Regions(linear_partition(lines.planes, window.box), lines.classes, lines.window))
+    view = View(model, as_slice(window), labels, threshold)
+    planes = view.linear_form()
+    regions = Regions(verified_linear_partition(view, planes), view.model.classes, view.plane)
+    return ShortcutReport(PairwiseLines(planes.rows, view), regions)
 
 
 def _remainders(lines: Floats, boundaries: Array, box: Box) -> tuple[Ints, Array]:

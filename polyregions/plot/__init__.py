@@ -1,5 +1,1 @@
-"""Pictures. Only this package's modules import matplotlib."""
-
-from typing import Any
-
-Layer = bool | dict[str, Any]  # off, on, or on with matplotlib's options
+"""Pictures. Only this package imports matplotlib, and `entrance` does so on its first call."""

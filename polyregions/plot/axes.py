@@ -13,8 +13,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.text import Text
 
 from ..basics.arrays import Floats
-from ..space.window import Window
-from . import Layer
+from ..regions.regions import Layer
+from ..space.slice import Slice
 
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 MOST_HELD = 4
@@ -56,7 +56,7 @@ def size_in_points(ax: Axes) -> Floats:
     return np.array(ax.bbox.size) * 72 / ax.figure.dpi
 
 
-def frame_axes(ax: Axes, window: Window, note: str = "", busy: Floats = NO_POINTS) -> Text | None:
+def frame_axes(ax: Axes, window: Slice, note: str = "", busy: Floats = NO_POINTS) -> Text | None:
     """Returns the note on the slice, if there is one. It keeps clear of the `busy` points where it can."""
     # A log axis starts at the least positive of these where the window reaches below zero.
     ax.update_datalim(np.vstack([window.box[::2], window.box[1::2], busy]))
@@ -111,11 +111,14 @@ def write_name(ax: Axes, x: float, y: float, name: str) -> None:
     ax.text(x, y, name, fontsize=NAME_SIZE, ha="center", va="center", clip_on=True, **AS_TYPED)
 
 
-def _held_fixed(window: Window) -> str:
+def _held_fixed(window: Slice) -> str:
     held = [f"{name} = {value}" for name, value in window.columns.held_values.items()] if window.columns else []
-    others = np.delete(np.arange(window.origin.size), window.features) if window.features else np.zeros(0, int)
+    others = np.delete(np.arange(window.origin.size), window.axes) if window.axes else np.zeros(0, int)
     count = len(held) + len(others)
-    held += [f"{window.feature_name(index)} = {window.origin.flat[index]:.6g}" for index in others[:MOST_HELD]]
+    names = window.feature_names
+    held += [
+        f"{names[index] if names else f'x{index}'} = {window.origin.flat[index]:.6g}" for index in others[:MOST_HELD]
+    ]
     more = f" and {count - MOST_HELD:,} more" if count > MOST_HELD else ""
     return f"Held fixed: {', '.join(held[:MOST_HELD])}{more}" if held else ""
 

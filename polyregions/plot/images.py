@@ -1,6 +1,6 @@
 """Pictures made of pixels: grids, confidence and probabilities."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +9,11 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from ..basics.arrays import Array, as_array
 from ..basics.classes import Label
 from ..geometry.box import at_shares
-from ..readers.classifier import Classifier
-from ..space.window import Window
-from . import Layer
+from ..grid import Grid
+from ..readers.view import View
+from ..regions.regions import Layer
+from ..space.slice import Slice
+from ..space.window import as_slice
 from .axes import (
     AS_TYPED,
     MOST_NAMES,
@@ -28,14 +30,11 @@ from .axes import (
 from .palette import FILL_ALPHA, INK, Palette
 from .picture import Picture
 
-if TYPE_CHECKING:
-    from ..grid import Grid
-
 SHADING_PIXELS = 300
 MOST_PIXELS = 2048
 
 
-def _show(ax: Axes, image: Array, window: Window, **options: Any) -> Any:
+def _show(ax: Axes, image: Array, window: Slice, **options: Any) -> Any:
     return ax.imshow(image, origin="lower", extent=window.box, aspect=ax.get_aspect(), **{"zorder": 0.7} | options)  # type: ignore[arg-type]
 
 
@@ -45,32 +44,30 @@ def _colour_bar(ax: Axes, image: Any, title: str, options: dict[str, Any]) -> No
         bar.set_label(title, **AS_TYPED)
 
 
-def _shading(classifier: Classifier, response: str, chosen: int = 0) -> Array:
+def _shading(view: View, response: str, chosen: int = 0) -> Array:
     from ..grid.fill import fill_grid
 
-    return as_array(fill_grid(classifier, SHADING_PIXELS, SHADING_PIXELS, response, chosen=chosen)[0])
+    return as_array(fill_grid(view, SHADING_PIXELS, SHADING_PIXELS, response, chosen=chosen)[0])
 
 
-def draw_confidence(picture: Picture, classifier: Classifier) -> None:
+def draw_confidence(picture: Picture, view: View) -> None:
     """A veil over the fill, so that the regions keep their exact edges."""
     picture.strength = 0.6
-    chance = 1 / max(len(classifier.classes), 2)
-    confidence = _shading(classifier, "confidence")
+    chance = 1 / max(len(view.model.classes), 2)
+    confidence = _shading(view, "confidence")
     veil = np.empty((*confidence.shape, 4))
     veil[..., :3], veil[..., 3] = background(picture.ax), ((1 - confidence) / (1 - chance)).clip(0, 1)
-    _show(picture.ax, veil, picture.regions.window, interpolation="bilinear")
+    _show(picture.ax, veil, view.plane, interpolation="bilinear")
 
 
-def draw_probability(picture: Picture, classifier: Classifier, chosen: int) -> None:
+def draw_probability(picture: Picture, view: View, chosen: int) -> None:
     ramp = LinearSegmentedColormap.from_list("probability", ["white", picture.palette.colours(np.array([chosen]))[0]])
-    chances = _shading(classifier, "probability", chosen)
-    image = _show(
-        picture.ax, chances, picture.regions.window, cmap=ramp, vmin=0, vmax=1, alpha=0.75, interpolation="bilinear"
-    )
+    chances = _shading(view, "probability", chosen)
+    image = _show(picture.ax, chances, view.plane, cmap=ramp, vmin=0, vmax=1, alpha=0.75, interpolation="bilinear")
     _colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
 
 
-def _names_inside(ax: Axes, winners: Array, window: Window, palette: Palette) -> None:
+def _names_inside(ax: Axes, winners: Array, window: Slice, palette: Palette) -> None:
     """At the middle of each large class, if the text fits there."""
     step = max(1, min(winners.shape) // 256)
     winners = winners[::step, ::step]
@@ -87,17 +84,17 @@ def _names_inside(ax: Axes, winners: Array, window: Window, palette: Palette) ->
             write_name(ax, x, y, name)
 
 
-def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Label, legend: Layer) -> Axes:
+def draw_grid(grid: Grid, ax: Axes | None, colors: Any, names: Any, label: Label, legend: Layer) -> Axes:
     import torch
 
     palette = Palette(grid._classes, [], colors if grid.response == "winner" else None, names)
     if label is not None and grid.values.dim() == 2:
         raise ValueError(f"label= picks a class's scores or probabilities, but this grid holds the {grid.response}.")
     chosen = None if label is None else grid._classes.index(label)
-    ax, options = current_axes(ax), options_of(legend)
+    ax, options, plane = current_axes(ax), options_of(legend), as_slice(grid.window)
     down, across = (-(-size // MOST_PIXELS) for size in grid.values.shape[:2])
     values = grid.values[down // 2 :: down, across // 2 :: across]
-    note = frame_axes(ax, grid.window)
+    note = frame_axes(ax, plane)
 
     if grid.response == "winner":
         winners = as_array(values).astype(np.intp)
@@ -110,9 +107,9 @@ def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Lab
         palette.separate(shown, *map(np.concatenate, zip(*sides)))
         table = np.zeros((shown[-1] + 1, 4), np.uint8)
         table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
-        _show(ax, table[winners], grid.window, interpolation="nearest")
+        _show(ax, table[winners], plane, interpolation="nearest")
         if options is not None and palette.is_crowded:
-            _names_inside(ax, winners, grid.window, palette)
+            _names_inside(ax, winners, plane, palette)
         if options is not None and palette.fits_legend(shown):
             add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), options, NO_POINTS, note)
     elif grid.response == "boundary":
@@ -120,14 +117,14 @@ def draw_grid(grid: "Grid", ax: Axes | None, colors: Any, names: Any, label: Lab
         block = [max(1, int(size // pixels)) for size, pixels in zip(grid.values.shape, ax.bbox.size[::-1])]
         bands = [band.any(0) for band in grid.values.split(block[0])]
         mask = as_array(torch.nn.functional.max_pool1d(torch.stack(bands).float(), block[1], ceil_mode=True))
-        _show(ax, np.dstack([np.broadcast_to(to_rgb(INK), (*mask.shape, 3)), mask]), grid.window)
+        _show(ax, np.dstack([np.broadcast_to(to_rgb(INK), (*mask.shape, 3)), mask]), plane)
     else:
         title = {"scores": "score", "probabilities": "probability"}.get(grid.response, grid.response)
         if values.dim() == 3:
             values = values.amax(2) if chosen is None else values[:, :, chosen]
             title = f"largest {title}" if chosen is None else f"{title} of {palette.name(chosen)}"
         limits = {"vmin": 0, "vmax": 1} if grid.response in ("confidence", "probabilities") else {}
-        image = _show(ax, as_array(values), grid.window, cmap=colors, **limits)
+        image = _show(ax, as_array(values), plane, cmap=colors, **limits)
         if options is not None:
             _colour_bar(ax, image, title, options)
     return ax

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import shapely
@@ -13,7 +13,7 @@ from matplotlib.path import Path
 
 from ..basics.arrays import Floats
 from ..geometry.partition import split_runs
-from . import Layer
+from ..regions.regions import Layer, Regions
 from .axes import (
     MOST_NAMES,
     NAME_SIZE,
@@ -31,15 +31,12 @@ from .palette import FILL_ALPHA, INK, Palette
 from .points import draw_marks, draw_points
 from .samples import UNLABELLED, Samples
 
-if TYPE_CHECKING:
-    from ..regions.regions import Regions
-
 COLOUR_OPTIONS = {"c", "color", "fc", "facecolor", "facecolors"}
 
 
 class Picture:
     def __init__(
-        self, regions: "Regions", samples: Samples, ax: Axes | None, colors: Any, names: Any, note: str = ""
+        self, regions: Regions, samples: Samples, ax: Axes | None, colors: Any, names: Any, note: str = ""
     ) -> None:
         self.regions, self.partition, self.samples, self.note = regions, regions._partition, samples, note
         self.palette = Palette(regions._classes, samples.strangers, colors, names)
@@ -61,7 +58,7 @@ class Picture:
         if point_options is not None:
             draw_points(self.ax, self.samples, self.palette, point_options)
         entries = [*more, *draw_marks(self.ax, self.samples)]
-        note = frame_axes(self.ax, self.regions.window, self.note, self.samples.points)
+        note = frame_axes(self.ax, self.regions._plane, self.note, self.samples.points)
         if legend_options is not None:
             if self.palette.is_crowded:
                 self._names_inside()
@@ -100,7 +97,7 @@ class Picture:
         return collection
 
     def _names_inside(self) -> None:
-        window, polygons = self.regions.window, self.regions.polygons
+        window, polygons = self.regions._plane, self.regions.polygons
         low = np.array(window.box[::2])
         scale = size_in_points(self.ax) / (window.box[1::2] - low)
         areas = shapely.area(polygons) * scale.prod()

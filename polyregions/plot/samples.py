@@ -1,15 +1,14 @@
 """Users' data as a picture needs it: where each point goes, its class, and how it is marked."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics.arrays import Bools, Floats, Ints, as_array, as_floats
-from ..basics.classes import Classes, Label
-from ..space.slices import position_of
-from ..space.tables import frame_library
-from ..space.window import Window
+from ..basics.arrays import Bools, Floats, Ints, as_array, as_floats, is_instance
+from ..basics.classes import Classes, Label, abridged, as_labels, is_missing
+from ..space.frames import as_frame, is_frame
+from ..space.slice import Slice
+from ..space.tables import by_feature, position_of
 
 UNLABELLED = -1
 
@@ -23,7 +22,7 @@ class Samples(NamedTuple):
 
 
 def read_samples(
-    window: Window, classes: Classes, X: Any, y: Any, highlight: Any, predicted: Any, within: Any
+    window: Slice, classes: Classes, X: Any, y: Any, highlight: Any, predicted: Any, within: Any
 ) -> Samples:
     if y is None and predicted is not None:
         raise ValueError("predicted= is compared with the true labels, so pass y too.")
@@ -33,6 +32,7 @@ def read_samples(
     strangers: list[Label] = []
     indices = np.full(len(points), UNLABELLED) if y is None else _indices(y, "y", len(points), classes, strangers)
     shown_strangers = list(strangers)
+    _require_same_labels(classes, indices, strangers)
     wrong = indices != (
         indices if predicted is None else _indices(predicted, "predicted", len(points), classes, strangers)
     )
@@ -40,7 +40,7 @@ def read_samples(
     if within is not None and X is not None:
         shown &= _near_plane(window, X, within)
 
-    rows = np.zeros(0, int) if highlight is None else highlight if frame_library(highlight) else as_array(highlight)
+    rows = np.zeros(0, int) if highlight is None else _highlighted_rows(highlight, X)
     if len(rows.shape) == 1 and (rows.dtype.kind in "biu" or not len(rows)):
         chosen = np.zeros(len(points), bool)
         chosen[rows if len(rows) else []] = True
@@ -59,7 +59,7 @@ def _indices(labels: Any, name: str, count: int, classes: Classes, strangers: li
         return values.argmax(axis=1)
     if values.shape not in ((count,), (count, 1)):
         raise ValueError(f"{name} must have one label for each of the {count} points, but has shape {values.shape}.")
-    items = [None if _is_missing(item) else item for item in values.ravel().tolist()]
+    items = [None if is_missing(item) else item for item in as_labels(values.ravel())]
     distinct = sorted(set(items) - {None}, key=str)
     # Data keeps the model's own labels when labels= has renamed the classes.
     if classes.original and sum(classes.original.find(item) is not None for item in distinct) > sum(
@@ -75,20 +75,41 @@ def _indices(labels: Any, name: str, count: int, classes: Classes, strangers: li
     return np.array([places[item] for item in items], int)
 
 
-def _is_missing(item: Any) -> bool:
-    return (
-        not isinstance(item, np.generic) and (item == item) is not True
-    )  # NaN gives False, and pandas' NA gives itself
+def _require_same_labels(classes: Classes, indices: Ints, strangers: list[Label]) -> None:
+    """A model that only numbers its classes does not say which number stands for which label of the data."""
+    if not (classes.are_indices and strangers):
+        return
+    shared = len(np.unique(indices[(indices != UNLABELLED) & (indices < len(classes))]))
+    if shared == 0 or (isinstance(classes.labels, range) and shared + len(strangers) == len(classes)):
+        raise ValueError(
+            f"The model only numbers its classes, as {abridged(classes.labels)}, but y holds {abridged(strangers)}. "
+            "Pass labels= with the label of each class, in the model's order."
+        )
 
 
-def _near_plane(window: Window, X: Any, within: Any) -> Bools:
-    offsets = as_floats(window.table(X), "X") - window.numbers_at(window.project(X)).reshape(-1, window.origin.size)
-    if isinstance(within, Mapping):
-        features = [position_of(feature, window.origin.shape, window.columns) for feature in within]
-        near: Any = (abs(offsets[:, features]) <= list(within.values())).all(axis=1)
+def _highlighted_rows(highlight: Any, X: Any) -> Any:
+    """pandas' index, and its masks, name rows by their labels in X's own index."""
+    is_mask = is_instance(highlight, "pandas", "Series") and highlight.dtype.kind == "b"
+    if not (is_instance(X, "pandas", "DataFrame") and (is_mask or is_instance(highlight, "pandas", "Index"))):
+        return highlight if is_frame(highlight) else as_array(highlight)
+    if is_mask and highlight.index.equals(X.index):
+        return highlight.to_numpy(bool, na_value=False)
+    chosen = highlight.index[highlight.to_numpy(bool, na_value=False)] if is_mask else highlight
+    if len(unknown := chosen.difference(X.index)):
+        raise ValueError(f"highlight names the rows {abridged(unknown)}, which are not in the index of X.")
+    return X.index.isin(chosen)
+
+
+def _near_plane(window: Slice, X: Any, within: Any) -> Bools:
+    table = as_floats(window.table(X), "X")
+    offsets = table - window.numbers_at(window.project(X)).reshape(table.shape)
+    offsets[np.isnan(table) & np.isnan(window.origin.ravel())] = 0
+    if (distances := by_feature(within)) is not None:
+        features = [position_of(feature, window.origin.shape, window.columns) for feature in distances]
+        near: Any = (abs(offsets[:, features]) <= list(distances.values())).all(axis=1)
     else:
         near = np.linalg.norm(offsets / (1 if window.units is None else window.units), axis=1) <= within
-    if window.columns and frame_library(X):
+    if window.columns and is_frame(X):
         for name, value in window.columns.held_values.items():
-            near &= np.array([(item == value) is True for item in X[name].to_list()])
+            near &= np.array([(None if is_missing(item) else item) == value for item in as_frame(X).get_column(name)])
     return near

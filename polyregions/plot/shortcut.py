@@ -1,6 +1,6 @@
 """The picture of a shortcut report."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import shapely
@@ -8,21 +8,19 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from . import Layer
+from ..lines.shortcut import ShortcutReport
+from ..regions.regions import Layer
 from .palette import ALERT, INK
 from .picture import Picture
 from .samples import read_samples
 
-if TYPE_CHECKING:
-    from ..lines.shortcut import ShortcutReport
-
 
 def draw_report(
-    report: "ShortcutReport", X: Any, y: Any, ax: Axes | None, colors: Any, names: Any, legend: Layer
+    report: ShortcutReport, X: Any, y: Any, ax: Axes | None, colors: Any, names: Any, legend: Layer
 ) -> Axes:
     regions = report.regions
     picture = Picture(
-        regions, read_samples(regions.window, regions._classes, X, y, None, None, None), ax, colors, names
+        regions, read_samples(regions._plane, regions._classes, X, y, None, None, None), ax, colors, names
     )
     entries: list[tuple[Artist, str]] = []
     styles: list[tuple[str, Any, dict[str, Any]]] = [

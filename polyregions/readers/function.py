@@ -1,127 +1,192 @@
-"""Models that can only be asked: callables, and objects with `predict`."""
+"""Models that can only be asked: functions, and objects with `predict`."""
 
-from collections.abc import Callable
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any
 
-from ..basics.arrays import Array, Floats, as_array
-from ..basics.classes import Label, as_labels
+import numpy as np
+
+from ..basics.arrays import Array
+from ..basics.classes import Label, Names, as_labels
 from ..basics.errors import NotExactError
-from ..space.tables import Columns, frame_library, select
-from ..space.window import Window
-from .classifier import Classifier, spread_points
-from .matching import matched
-from .outputs import Labels, Scores, one_row_each, read_opaque, refuse_threshold
+from ..forms.decisions import Decision, Labels, Scores, refuse_threshold
+from ..forms.form import Form
+from ..space.tables import Examples
+from .features import Features, holders_of, tensor_holders
+from .model import Model
+from .outputs import as_output, read_opaque
 
 PROBES = 256
 
 
-class Function(Classifier):
-    """`owner` is the object whose method `function` is, if any. It may list its classes and its features."""
+class Function(Model):
+    """`like` is the model whose method the function is, if any."""
 
     def __init__(
-        self,
-        function: Callable[..., Any],
-        owner: Any,
-        window: Window,
-        labels: list[Label] | None,
-        threshold: float | None,
+        self, function: Any, examples: Examples, names: Names, threshold: float | None, like: "Predictor | None" = None
     ) -> None:
-        self.function, self.owner = function, owner
-        self.predicts = function == getattr(owner, "predict", None)
-        names = getattr(owner, "feature_names_in_", None)
-        names = None if names is None else as_labels(names)
-        self.window = matched(window, getattr(owner, "n_features_in_", None), names)
-        self.columns = self._columns(names)
-        self.reading = self._read(labels, threshold)
-        if isinstance(self.reading, Scores) or not self.reading.is_open:
-            self.width = max(16, len(self.classes))
+        self.function, self.names, self.threshold, self.like = function, names, threshold, like
+        self.features = like.features if like else self.read_features(examples)
 
-    def _columns(self, names: list[Any] | None) -> Columns | None:
-        """The frame that the model wants, or None for an array."""
-        columns = self.window.columns
-        if names is not None and (columns is None or all(isinstance(name, int) for name in columns.names)):
-            return Columns(columns.library if columns else Columns.loaded_library(), tuple(names), {})
-        wants_frame = names is not None or (self.owner is not None and not hasattr(self.owner, "n_features_in_"))
-        return columns if columns and (wants_frame or columns.held) else None
+    def read_features(self, examples: Examples) -> Features:
+        return self.with_any_holder(Features(examples))
 
-    def _read(self, labels: list[Label] | None, threshold: float | None) -> Scores | Labels:
+    def with_any_holder(self, features: Features) -> Features:
+        frames = holders_of("frame") if features.columns else []
+        features.holders = [*frames, *holders_of("array"), *tensor_holders(self.modules)]
+        return features
+
+    def known_labels(self) -> Iterable[Label] | None:
+        """The classes in score order, if the model lists them."""
+        return self.like.known_labels() if self.like else None
+
+    @cached_property
+    def decision(self) -> Decision:
+        return self.read_decision()
+
+    def read_decision(self) -> Decision:
+        count = min(PROBES, max(8, 2**22 // self.features.size))
+        return read_opaque(
+            self.outputs(self.features.examples.draw(count)), self.known_labels(), self.names, self.threshold
+        )
+
+    def form(self) -> Form:
+        name = getattr(self.function, "__name__", self.function)
+        raise NotExactError(f"The function {name} does not show its parameters in a known form.")
+
+    def outputs(self, rows: Any) -> Array:
+        return self.ask(self.function, rows)
+
+    def ask(self, function: Callable[[Any], Any], rows: Any) -> Array:
+        with self.running():
+            return self.features.call(lambda inputs: as_output(function(inputs), rows.shape[0]), rows)
+
+    @cached_property
+    def modules(self) -> list[Any]:
+        """The torch modules that the model can be seen to use."""
+        if "torch" not in sys.modules:
+            return []
+        return [part for part in self.parts() if isinstance(part, sys.modules["torch"].nn.Module)]
+
+    def parts(self) -> Iterable[Any]:
+        function = self.function
+        if isinstance(function, functools.partial):
+            return *function.args, *function.keywords.values()
+        if not inspect.isfunction(function):
+            return getattr(getattr(function, "__self__", function), "__dict__", {}).values()
+        used = inspect.getclosurevars(function)
+        return *used.nonlocals.values(), *used.globals.values(), *(function.__defaults__ or ())
+
+    @cached_property
+    def _evaluation(self) -> AbstractContextManager[Any]:
+        if not self.modules:
+            return nullcontext()
+        from .torch.evaluation import Evaluation
+
+        return Evaluation(self.modules, tracks_gradients=True)
+
+    def running(self) -> AbstractContextManager[Any]:
+        return self._evaluation
+
+
+class Predictor(Function):
+    """An object with `predict`. A library's reader overrides what its models say in their own way."""
+
+    def __init__(self, owner: Any, examples: Examples, names: Names, threshold: float | None) -> None:
+        self.owner, self.name = owner, type(owner).__name__
+        super().__init__(self.predict, examples, names, threshold)
+
+    def predict(self, inputs: Any) -> Any:
+        return self.owner.predict(inputs)
+
+    def declared(self) -> tuple[int | None, list[Any] | None]:
+        """The number of features and their names, as far as the model says."""
+        return declared_by(self.owner)
+
+    def read_features(self, examples: Examples) -> Features:
+        count, names = self.declared()
+        features = Features(examples, count, names)
+        if count is None and names is None:
+            return self.with_any_holder(features)
+        # A model that has no names for its features may still have been fitted on a frame that has none.
+        columns = features.columns
+        takes_frame = names is not None or (columns and not any(isinstance(name, str) for name in columns.names))
+        features.holders = holders_of("frame" if takes_frame else "array")
+        return features
+
+    def known_labels(self) -> Iterable[Label] | None:
         known = getattr(self.owner, "classes_", None)
-        if self.predicts and self.kind() == "regressor":
-            if threshold is None:
+        if isinstance(known, list) and known and np.ndim(known[0]):
+            raise self.several_outputs()
+        return known if known is not None and len(known) else None
+
+    def gives_known_labels(self) -> bool:
+        """Whether `predict` is known to give labels, so that no sample is needed to tell."""
+        return False
+
+    def is_regressor(self) -> bool:
+        return getattr(self.owner, "_estimator_type", None) == "regressor"
+
+    def read_decision(self) -> Decision:
+        known = self.known_labels()
+        if known is None and self.is_regressor():
+            if self.threshold is None:
                 raise ValueError(
-                    f"{type(self.owner).__name__} is a regressor, so it has no classes. Pass threshold= to cut its "
+                    f"{self.name} is a regressor, so it has no classes. Pass threshold= to cut its "
                     "prediction in two, such as threshold=0.5 for targets of 0 and 1."
                 )
-            return Scores(1, labels, threshold, "values")
-        if self.predicts and known is not None and hasattr(self.owner, "get_params"):
-            refuse_threshold(threshold, "labels")
-            if isinstance(known, list) and hasattr(known[0], "shape"):
-                raise self._several_outputs()
-            # RadiusNeighborsClassifier can give one more label than it has classes.
-            spare = [
-                label for label in as_labels(getattr(self.owner, "outlier_label_", None) or ()) if label not in known
-            ]
-            return Labels([*known, *spare], labels)
-        sample = self.outputs(self.inputs(spread_points(self.window, min(PROBES, self.batch_size()))))
-        return read_opaque(sample, known, labels, threshold)
+            return Scores(1, "values", self.names, self.threshold)
+        if self.threshold is not None and hasattr(self.owner, "predict_proba"):
+            self.function = self.owner.predict_proba
+            columns = self.outputs(self.features.examples.draw(2)).shape[1]
+            return Scores(columns, "probabilities", self.names, self.threshold, known)
+        if known is not None and self.gives_known_labels():
+            refuse_threshold(self.threshold, "labels and no probabilities")
+            return Labels(known, self.names)
+        return super().read_decision()
 
-    def kind(self) -> str | None:
-        """scikit-learn's word for the model, such as "regressor", where it has one."""
-        tags = self.owner.__sklearn_tags__() if hasattr(self.owner, "get_metadata_routing") else None
-        return getattr(tags, "estimator_type", None) or getattr(self.owner, "_estimator_type", None)
+    def form(self) -> Form:
+        raise NotExactError(f"{self.name} does not show its parameters in a known form.")
 
-    def opaque(self) -> NotExactError:
-        name = (
-            type(self.owner).__name__
-            if self.predicts
-            else f"The function {getattr(self.function, '__name__', self.function)}"
-        )
-        return NotExactError(f"{name} does not show its parameters in a known form.")
+    def parts(self) -> Iterable[Any]:
+        return getattr(self.owner, "__dict__", {}).values()
 
-    def inputs(self, points: Floats) -> Any:
-        numbers = self.window.numbers_at(points)
-        return self.columns.frame(numbers.reshape(len(points), -1)) if self.columns else numbers
+    def several_outputs(self) -> ValueError:
+        return ValueError(f"{self.name} is a multi-output model, which has no regions. Pass one output.")
 
-    def accept(self, X: Any) -> Any:
-        if (
-            self.columns
-            and frame_library(X)
-            and (self.window.columns is self.columns or set(self.columns.names) <= set(X.columns))
-        ):
-            return select(X, self.columns.names, "the model")
-        numbers = super().accept(X).astype(float)
-        return self.columns.frame(numbers.reshape(len(numbers), -1)) if self.columns else numbers
-
-    def outputs(self, inputs: Any) -> Array:
-        output = one_row_each(as_array(self.function(inputs)), inputs.shape[0])
-        if output.shape[1] > 1 and self.predicts and hasattr(self.owner, "get_metadata_routing"):
-            raise self._several_outputs()
-        return output
-
-    def _several_outputs(self) -> ValueError:
-        return ValueError(
-            f"{type(self.owner).__name__} is a multi-output model, which has no regions. Pass one output."
+    def scores(self, rows: Any) -> Any:
+        if isinstance(self.decision, Scores):
+            return super().scores(rows)
+        return self._by_class(
+            "decision_function" if hasattr(self.owner, "decision_function") else "predict_proba", rows
         )
 
-    def scores(self, inputs: Any) -> Any:
-        if not (self.predicts and isinstance(self.reading, Labels)):
-            return super().scores(inputs)
-        if not hasattr(self.owner, "decision_function"):
-            return self._ask("predict_proba", inputs)
-        return self._ask("decision_function", inputs)
+    def probabilities(self, rows: Any) -> Any:
+        if isinstance(self.decision, Scores):
+            return super().probabilities(rows)
+        return self._by_class("predict_proba", rows)
 
-    def probabilities(self, inputs: Any) -> Any:
-        if not (self.predicts and isinstance(self.reading, Labels)):
-            return super().probabilities(inputs)
-        return self._ask("predict_proba", inputs)
-
-    def _ask(self, method: str, inputs: Any) -> Array:
-        name = type(self.owner).__name__
+    def _by_class(self, method: str, rows: Any) -> Array:
         if not hasattr(self.owner, method):
-            raise ValueError(f"{name} has no {method}, so it shows only which class wins. Use a model that has one.")
-        output = one_row_each(as_array(getattr(self.owner, method)(inputs)), inputs.shape[0])
+            raise ValueError(
+                f"{self.name} has no {method}, so it shows only which class wins. Use a model that has one."
+            )
+        self.require_by_class(method)
+        output = self.ask(getattr(self.owner, method), rows)
         if output.shape[1] == 1 and len(self.classes) == 2:
             output = output * [0, 1] if method == "decision_function" else output * [-1, 1] + [1, 0]
         if output.shape[1] != len(self.classes):
-            raise ValueError(f"{name}.{method} gives {output.shape[1]} columns for {len(self.classes)} classes.")
+            raise ValueError(f"{self.name}.{method} gives {output.shape[1]} columns for {len(self.classes)} classes.")
         return output
+
+    def require_by_class(self, method: str) -> None:
+        """Refuse a method whose columns are not the classes."""
+
+
+def declared_by(owner: Any) -> tuple[int | None, list[Any] | None]:
+    names = getattr(owner, "feature_names_in_", None)
+    return getattr(owner, "n_features_in_", None) or None, None if names is None else as_labels(names)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,21 +13,20 @@ from ..basics.errors import NotExactError
 from ..basics.progress import progress
 from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
-from ..geometry.box import FRAME
+from ..geometry.box import FRAME, grain
 from ..geometry.cells import cell_faces, class_faces
+from ..geometry.faces import Faces
 from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition
 from ..geometry.repair import repair
 from ..geometry.tracing import RESOLUTION, trace
-from ..readers import read_model
-from ..readers.classifier import Classifier
-from ..space.window import Window, as_resolution, as_window
+from ..readers.view import View
+from ..space.window import as_resolution, as_slice
 from .regions import Regions
 
 MOST_RESOLUTION = 2048
 MAX_CELLS = 2_000_000
 MOST_CELLS = 100_000_000  # edges have 32-bit indices
-CHECKED_POINTS = 256
 
 
 def decision_regions(
@@ -55,13 +55,15 @@ def decision_regions(
         A ``(weight, bias)`` pair with shapes (N, d) and (N,), a torch module, a fitted scikit-learn estimator or
         pipeline, an object with ``predict``, or a function of an (n, ...) numpy array.
     window : Window or (xlim, ylim)
-    labels : list, optional
-        The classes' labels in score order. The default is the model's own, else 0..N-1.
+    labels : list or dict, optional
+        The classes' labels in score order, or by index or present label.
+        The default is the model's own, else 0..N-1.
     exact : bool, optional
         True raises `NotExactError` unless the regions can be computed from the model's parameters. False traces
         them from its predictions. The default is exact where it can be, and traces otherwise.
     threshold : float, optional
-        Cuts a single output column, in that output's own units. The second class lies above it.
+        Cuts a single output column, in that output's own units, or the second of two classes' probability.
+        The second class lies above it.
     resolution : n or (columns, rows)
         The coarse cells with which tracing starts. An island smaller than one can be missed.
     max_cells : int
@@ -69,37 +71,34 @@ def decision_regions(
     seeds : array of shape (n, 2), optional
         Points in window coordinates whose islands tracing must keep, however small.
     """
-    window = as_window(window)
-    classifier = read_model(model, window, labels, threshold)
-    return regions_of(classifier, window, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds)
+    view = View(model, as_slice(window), labels, threshold)
+    return regions_of(view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds)
 
 
 def regions_of(
-    classifier: Classifier,
-    window: Window,
+    view: View,
     *,
     exact: bool | None = None,
     resolution: int | tuple[int, int] = RESOLUTION,
     max_cells: int = MAX_CELLS,
     seeds: Any = None,
 ) -> Regions:
-    window, cells = window.named_like(classifier.window), as_resolution(resolution, MOST_RESOLUTION)
+    cells = as_resolution(resolution, MOST_RESOLUTION)
     if exact not in (None, True, False):
         raise ValueError(f"exact must be None, True or False, but got {exact!r}.")
     reason = "exact=False was asked for."
     if exact or exact is None:
         try:
-            return Regions(_exact_partition(classifier, max_cells), classifier.classes, window)
+            return Regions(_exact_partition(view, max_cells), view.model.classes, view.plane)
         except NotExactError as error:
             if exact:
-                classifier.require_pointwise()
+                view.require_pointwise()
                 raise
             reason = str(error)
-    partition, evaluations = _traced_partition(
-        classifier, cells, np.zeros((0, 2)) if seeds is None else as_points(seeds, "seeds")
-    )
+    seeds = np.zeros((0, 2)) if seeds is None else as_points(view.plane.coordinates(seeds), "seeds")
+    partition, evaluations = _traced_partition(view, cells, seeds)
     how = f"traced at resolution {cells[0]} x {cells[1]} with {evaluations:,} evaluations: {reason}"
-    return Regions(partition, classifier.reading.sorted()[0], window, how)
+    return Regions(partition, view.decision.sorted()[0], view.plane, how)
 
 
 def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, threshold: float | None = None) -> Regions:
@@ -111,17 +110,16 @@ def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, thresho
 
     `threshold` changes no cell. It is only needed where `decision_regions` would ask for it.
     """
-    window = as_window(window)
-    classifier = read_model(model, window, None, threshold)
-    form = classifier.form()
+    view = View(model, as_slice(window), None, threshold)
+    form, box = view.form(), view.plane.box
+    view.verify(form)
     if isinstance(form, Planes):
-        partition = linear_partition(np.zeros((1, 4)), window.box)
+        partition = linear_partition(np.zeros((1, 4)), box)
     elif isinstance(form, PlaneNetwork):
-        partition = assemble(repair(cell_faces(form, window.box, _checked(max_cells)), window.box))
-        partition = partition.numbered()
+        partition = assemble(repair(cell_faces(form, box, _checked(max_cells)), box)).numbered()
     else:
         raise ValueError("Only networks and linear models have linear cells, but this model gives labels by a rule.")
-    return Regions(partition, Classes(len(partition.winners)), window.named_like(classifier.window))
+    return Regions(partition, Classes(len(partition.winners)), view.plane)
 
 
 def _checked(max_cells: int) -> int:
@@ -130,22 +128,29 @@ def _checked(max_cells: int) -> int:
     return min(int(max_cells), MOST_CELLS)
 
 
-def _exact_partition(classifier: Classifier, max_cells: int) -> Partition:
-    form, box = classifier.form(), classifier.window.box
+def _exact_partition(view: View, max_cells: int) -> Partition:
+    form, box = view.form(), view.plane.box
     if isinstance(form, Planes):
-        return linear_partition(form.rows, box)
-    faces = class_faces(form, box, _checked(max_cells), classifier.winners_at)
-    classifier.confirm(*faces.inner_points(CHECKED_POINTS))
+        return verified_linear_partition(view, form)
+    faces = class_faces(form, box, _checked(max_cells), view.winners_at)
+    view.verify(form, partial(faces.inner_points, grain(box)))
     return assemble(repair(faces, box))
 
 
-def _traced_partition(classifier: Classifier, cells: tuple[int, int], seeds: Floats) -> tuple[Partition, int]:
-    classifier.require_pointwise()
-    box = classifier.window.box
+def verified_linear_partition(view: View, planes: Planes) -> Partition:
+    box = view.plane.box
+    partition = linear_partition(planes.rows, box)
+    view.verify(planes, lambda *counts: Faces.of(partition).inner_points(grain(box), *counts))
+    return partition
+
+
+def _traced_partition(view: View, cells: tuple[int, int], seeds: Floats) -> tuple[Partition, int]:
+    box = view.plane.box
     seeds = seeds[((seeds >= box[::2]) & (seeds <= box[1::2])).all(axis=1)]
-    with classifier.evaluating(), progress("Tracing", None, " points") as advance:
-        edges, evaluations = trace(lambda points: classifier.winners_at(points, advance), box, cells, seeds)
-    moves = classifier.reading.sorted()[1]
+    with view.model.running(), progress("Tracing", None, " points") as advance:
+        view.require_pointwise()
+        edges, evaluations = trace(lambda points: view.winners_at(points, advance), box, cells, seeds)
+    moves = view.decision.sorted()[1]
     if moves is not None:
         moves = np.append(moves, FRAME)
         edges = edges._replace(left=moves[edges.left], right=moves[edges.right])

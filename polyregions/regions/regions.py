@@ -10,17 +10,20 @@ import shapely
 from ..basics.arrays import Array, Floats, Ints, as_points
 from ..basics.bulk import collector_paused
 from ..basics.classes import Classes, Label, abridged
-from ..fullspace.distances import NearestBoundary, as_scale, labels_beyond
 from ..geometry.box import grain, slack
 from ..geometry.partition import Partition
 from ..geometry.search import EdgeTree, edge_tree, locate, nearest, visiting_order
-from ..plot import Layer
-from ..space.window import Window
+from ..space.slice import Slice
+from ..space.tables import as_scale
+from ..space.window import Window, window_of
 from .junctions import Junctions
+from .nearest import NearestBoundary, labels_beyond
 from .pairs import GeometryByPair
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Layer = bool | dict[str, Any]  # of a picture: off, on, or on with matplotlib's options
 
 NO_REGION = shapely.Polygon()
 MOST_SHOWN_UNASKED = 100_000
@@ -46,10 +49,14 @@ class Regions(Mapping[Label, Any]):
         Whether the regions were computed from the model's parameters. If not, the repr says why.
     """
 
-    def __init__(self, partition: Partition, classes: Classes, window: Window, how_traced: str | None = None) -> None:
+    def __init__(self, partition: Partition, classes: Classes, plane: Slice, how_traced: str | None = None) -> None:
         self._partition, self._classes, self._how_traced = partition, classes, how_traced
-        self.window = window
+        self._plane = plane
         self.exact = how_traced is None
+
+    @property
+    def window(self) -> Window:
+        return window_of(self._plane)
 
     @cached_property
     def classes(self) -> tuple[Label, ...]:
@@ -94,7 +101,7 @@ class Regions(Mapping[Label, Any]):
         (points, places), units = self._inside(points), as_scale(scale, 2, self.window.names)
         size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
         stretch_x, stretch_y = (1 / (units * size)).tolist()
-        room = float(np.dot(grain(self.window.box), (stretch_x, stretch_y)))
+        room = float(np.dot(grain(self._plane.box), (stretch_x, stretch_y)))
         own = self._locate(points)
         distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), room, *self._edge_tree)
         return NearestBoundary(
@@ -139,7 +146,7 @@ class Regions(Mapping[Label, Any]):
         from ..plot.picture import Picture
         from ..plot.samples import read_samples
 
-        samples = read_samples(self.window, self._classes, X, y, highlight, predicted, within)
+        samples = read_samples(self._plane, self._classes, X, y, highlight, predicted, within)
         return Picture(self, samples, ax, colors, names).draw(fill, boundaries, points, legend)
 
     def _repr_png_(self) -> bytes | None:
@@ -185,7 +192,7 @@ class Regions(Mapping[Label, Any]):
         return len(self._partition.winners)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Regions, (self._partition, self._classes, self.window, self._how_traced)
+        return Regions, (self._partition, self._classes, self._plane, self._how_traced)
 
     def __repr__(self) -> str:
         return (
@@ -203,12 +210,12 @@ class Regions(Mapping[Label, Any]):
         return edge_tree(self._partition.edges())
 
     def _locate(self, points: Floats) -> Ints:
-        return locate(points, slack(self.window.box), *self._edge_tree)
+        return locate(points, slack(self._plane.box), *self._edge_tree)
 
     def _inside(self, points: Any) -> tuple[Floats, Ints]:
         """The points in the order that is quickest to search, and where each one has gone."""
-        points = as_points(points)
-        (x_min, x_max, y_min, y_max), (x_slack, y_slack) = self.window.box, grain(self.window.box)
+        points = as_points(self._plane.coordinates(points))
+        (x_min, x_max, y_min, y_max), (x_slack, y_slack) = self._plane.box, grain(self._plane.box)
         inside = np.empty((len(points), 2))
         points[:, 0].clip(x_min, x_max, out=inside[:, 0])
         points[:, 1].clip(y_min, y_max, out=inside[:, 1])
@@ -219,6 +226,6 @@ class Regions(Mapping[Label, Any]):
                 f"Points must lie in {self.window}, but {len(strays):,} are outside, such as {strays[0].tolist()}. "
                 "Leave them out, or compute the regions on a larger window."
             )
-        order, places = visiting_order(inside, self.window.box), np.empty(len(inside), np.intp)
+        order, places = visiting_order(inside, self._plane.box), np.empty(len(inside), np.intp)
         places[order] = np.arange(len(order))
         return inside.take(order, axis=0), places

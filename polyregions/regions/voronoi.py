@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..basics.arrays import as_array, as_floats, require_finite
-from ..basics.classes import Label, as_labels
+from ..basics.classes import Classes, Label, as_labels
 from ..forms.centres import anchor_of, centre_planes
 from ..geometry.linear import linear_partition
-from ..readers.outputs import checked_classes
-from ..space.window import LARGEST_COORDINATE, as_window
+from ..space.slice import LARGEST_COORDINATE
+from ..space.window import as_slice
 from .regions import Regions
 
 
@@ -28,11 +28,11 @@ def voronoi_regions(sites: Any, window: Any, *, weights: Any = None, labels: Ite
     weights : array of shape (n,), optional
     labels : list of n labels, default 0..n-1
     """
-    window = as_window(window)
+    window = as_slice(window)
     count = sites.shape[0] if hasattr(sites, "shape") else len(sites)
     if count == 0:
         raise ValueError("There are no sites, so there are no classes. Give at least one.")
-    classes = checked_classes(count, None if labels is None else as_labels(labels))
+    classes = Classes(count, None if labels is None else as_labels(labels))
     table = as_array(window.table(sites, "sites"))
     require_finite(table, "sites")
     if len(table) != count or abs(table).max() > LARGEST_COORDINATE:

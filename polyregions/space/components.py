@@ -8,7 +8,6 @@ import numpy as np
 from ..basics.arrays import Floats, as_array, is_sparse, require_finite
 
 DIRECT = 200  # up to this many features, the covariance is solved whole
-BLOCK, DEPTH, MOST_ROUNDS = 4, 12, 8
 
 
 def principal_components(table: Any, standardize: bool) -> tuple[Floats, Floats, Floats, Floats]:
@@ -43,24 +42,13 @@ def principal_components(table: Any, standardize: bool) -> tuple[Floats, Floats,
 
 
 def _leading(multiply: Callable[[Floats], Floats], size: int) -> Floats:
-    """The two leading eigenvectors of a symmetric operator, by block Lanczos with restarts."""
+    """The two leading eigenvectors of a symmetric operator that has no negative eigenvalue."""
     if size <= DIRECT:
         return np.linalg.eigh(multiply(np.eye(size)))[1][:, :-3:-1]
-    rng = np.random.default_rng(0)
-    best = rng.normal(size=(size, BLOCK))
-    for _ in range(MOST_ROUNDS):
-        basis, images = np.zeros((2, size, BLOCK * DEPTH))
-        block = best
-        for start in range(0, BLOCK * DEPTH, BLOCK):
-            # Twice, and with a little noise, in case the data has no further directions to give.
-            block = block + 1e-14 * (abs(block).max() or 1) * rng.normal(size=block.shape)
-            for _ in range(2):
-                block = np.linalg.qr(block - basis[:, :start] @ (basis[:, :start].T @ block))[0]
-            basis[:, start : start + BLOCK] = block
-            block = images[:, start : start + BLOCK] = multiply(block)
-        values, vectors = np.linalg.eigh(basis.T @ images)
-        values, vectors = values[: -BLOCK - 1 : -1], vectors[:, : -BLOCK - 1 : -1]
-        best = basis @ vectors
-        if np.linalg.norm((images @ vectors - best * values)[:, :2]) <= 1e-10 * values[0]:
-            break
-    return best[:, :2]
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    start = np.random.default_rng(0).normal(size=size)
+    scale = abs(multiply(start[:, None])).max() or 1.0
+    # Shifted, because ARPACK fails where the data has fewer than two directions to give.
+    shifted = LinearOperator((size, size), lambda v: multiply(v[:, None])[:, 0] / scale + 1e-6 * v, dtype=float)
+    return eigsh(shifted, 2, which="LA", v0=start, tol=1e-12)[1][:, ::-1]

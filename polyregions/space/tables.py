@@ -1,99 +1,35 @@
-"""Data sets as users hold them: arrays of any shape, sparse matrices, and pandas or polars frames."""
+"""Data sets as users hold them: arrays of any shape, tensors, sparse matrices and frames."""
 
-import importlib
+import math
 import sys
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics.arrays import Array, as_numbers, is_instance, is_sparse
+from ..basics.arrays import Floats, as_floats, as_numbers, is_sparse
 from ..basics.classes import abridged
+from .frames import Columns, as_frame, frame_numbers, is_frame, is_series, select
 
 
-class Columns(NamedTuple):
-    """A frame's layout. Numeric columns are the input space; the others, such as text, are held at one value."""
+class Examples(NamedTuple):
+    """What the inputs look like that a model is about to be given."""
 
-    library: str
-    names: tuple[Any, ...]
-    held: dict[Any, Any]  # a series of one row for each, which keeps its dtype
-    flags: frozenset[Any] = frozenset()  # the boolean ones among the numeric
-
-    @property
-    def numeric(self) -> list[Any]:
-        return [name for name in self.names if name not in self.held]
-
-    @property
-    def held_values(self) -> dict[Any, Any]:
-        return {name: series.to_list()[0] for name, series in self.held.items()}
-
-    @staticmethod
-    def loaded_library() -> str:
-        return "polars" if "polars" in sys.modules and "pandas" not in sys.modules else "pandas"
-
-    def frame(self, numbers: Array) -> Any:
-        library, rows = importlib.import_module(self.library), np.zeros(len(numbers), int)
-        if self.library == "pandas" and not self.held:
-            return library.DataFrame(numbers, columns=list(self.names))
-        data = dict(zip(self.numeric, numbers.T))
-        for name, series in self.held.items():
-            data[name] = series.array.take(rows) if self.library == "pandas" else series.gather(rows)
-        return library.DataFrame({name: data[name] for name in self.names})
-
-    def holding(self, name: Any, value: Any) -> "Columns":
-        series = self.held[name]
-        if self.library == "pandas" and hasattr(series, "cat") and value not in series.cat.categories:
-            raise ValueError(f"{value!r} is not a category of {name!r}, which has {abridged(series.cat.categories)}.")
-        return self._replace(held=self.held | {name: type(series)([value], dtype=series.dtype)})
-
-
-def frame_library(X: Any) -> str | None:
-    return next((library for library in ("pandas", "polars") if is_instance(X, library, "DataFrame")), None)
-
-
-def select(frame: Any, names: Sequence[Any], owner: str) -> Any:
-    """The named columns, in that order."""
-    missing = [name for name in names if name not in frame.columns]
-    if missing:
-        raise ValueError(f"X lacks the columns {abridged(missing)} of {owner}. It has {abridged(frame.columns)}.")
-    return frame[list(names)]
-
-
-def rows_of(X: Any, rows: slice) -> Any:
-    return X.iloc[rows] if frame_library(X) == "pandas" else X[rows]
-
-
-def with_numbers(X: Any, names: Sequence[Any], numbers: Array) -> Any:
-    """A copy of a frame, or of a series as a frame, with new values in the named columns."""
-    if frame_library(X) == "polars":
-        return X.with_columns(sys.modules["polars"].Series(name, column) for name, column in zip(names, numbers.T))
-    if frame_library(X) is None:
-        return numbers
-    frame = X.copy()
-    frame[list(names)] = numbers
-    return frame
-
-
-def with_numbers_as(X: Any, dtype: np.dtype[Any]) -> Any:
-    """An array, or a frame's numeric columns, in another precision."""
-    if frame_library(X) == "pandas":
-        return X.astype({name: dtype for name, old in X.dtypes.items() if old.kind in "iuf"})
-    if frame_library(X) == "polars":
-        polars = sys.modules["polars"]
-        return X.cast({polars.selectors.numeric(): polars.Float32 if dtype.itemsize == 4 else polars.Float64})
-    return X.astype(dtype)
+    shape: tuple[int, ...]  # of the numeric part of one
+    columns: Columns | None
+    draw: Callable[[int], Floats]  # so many of them
+    spanning_rows: Callable[[], Floats] | None = None  # if they lie in a flat: its directions, and last its origin
+    axis_names: tuple[str, ...] | None = None
+    is_bare: bool = False  # two coordinates that stand for whatever features the model has
 
 
 def numbers_of(X: Any) -> Any:
     """An (n, ...) array, or a CSR matrix. One-dimensional data is one feature."""
     if is_sparse(X):
         return sys.modules["scipy.sparse"].csr_array(X, dtype=np.float64)
-    if is_instance(X, "pandas", "DataFrame"):
-        X = X.to_numpy(np.float64, na_value=np.nan)
-    elif is_instance(X, "polars", "DataFrame"):
-        X = X.cast(sys.modules["polars"].Float64).to_numpy()
-    numbers = as_numbers(X, "X")
+    if hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame, which holds no rows yet. Pass X.collect().")
+    numbers = frame_numbers(X) if is_frame(X) or is_series(X) else as_numbers(X, "X")
     if numbers.ndim == 0:
         raise ValueError(f"X must hold one input a row, but is the single number {numbers}.")
     return numbers[:, None] if numbers.ndim == 1 else numbers
@@ -101,32 +37,54 @@ def numbers_of(X: Any) -> Any:
 
 def read_table(X: Any) -> tuple[Any, Columns | None]:
     """The numbers of a data set, and its layout if it is a frame."""
-    if is_instance(X, "pandas", "Series") or is_instance(X, "polars", "Series"):
-        X = X.to_frame()
-    library, columns = frame_library(X), None
-    if library and len(X):
-        if len(set(X.columns)) < len(X.columns):
-            raise ValueError(f"X has more than one column called {Counter(X.columns).most_common(1)[0][0]!r}.")
-        X = X.infer_objects() if library == "pandas" else X
-        held = {name: _commonest(X[name]) for name, dtype in zip(X.columns, X.dtypes) if not _is_numeric(dtype)}
-        flags = frozenset(name for name, dtype in zip(X.columns, X.dtypes) if _is_flag(dtype))
-        columns = Columns(library, tuple(X.columns), held, flags)
-        X = X[columns.numeric] if held else X
+    columns = None
+    if (is_frame(X) or is_series(X)) and len(X):
+        X = as_frame(X).to_native()
+        columns = Columns.of(X)
+        X = select(X, columns.numeric, "X") if columns.numeric else np.zeros((len(X), 0))
     numbers = numbers_of(X)
     if 0 in numbers.shape:
         raise ValueError(f"X must have at least one row and one numeric feature, but has shape {numbers.shape}.")
     return numbers, columns
 
 
-def _is_flag(dtype: Any) -> bool:
-    return str(dtype).lower().startswith("bool")
+def position_of(feature: Any, shape: tuple[int, ...], columns: Columns | None) -> int:
+    """The flat index, among the numeric features, of a name, an index, or a pixel's tuple of indices."""
+    count = len(columns.names) if columns else math.prod(shape)
+    is_index = isinstance(feature, int | np.integer) and -count <= feature < count
+    if columns and (feature in columns.names or is_index):
+        name = feature if feature in columns.names else columns.names[feature]
+        if name in columns.held:
+            raise ValueError(f"The column {name!r} is not numeric, so it cannot be an axis. Hold it by name with at=.")
+        return columns.numeric.index(name)
+    if is_index:
+        return int(feature) % count
+    if isinstance(feature, tuple) and len(feature) == len(shape) and all(0 <= i < n for i, n in zip(feature, shape)):
+        return int(np.ravel_multi_index(feature, shape))
+    known = f"the columns {abridged(columns.names, 20)}" if columns else f"no names, and the indices 0 to {count - 1}"
+    raise ValueError(f"Unknown feature {feature!r}: X has {known}.")
 
 
-def _is_numeric(dtype: Any) -> bool:
-    return dtype.kind in "biuf" if hasattr(dtype, "kind") else dtype.is_numeric() or _is_flag(dtype)
+def by_feature(values: Any) -> dict[Any, Any] | None:
+    """A dict, a labelled series or a frame of one row as a dict. None for anything else."""
+    if is_frame(values):
+        if len(values) != 1:
+            raise ValueError(f"Expected a frame of one row, with a value for each feature, but got {len(values)} rows.")
+        return as_frame(values).rows(named=True)[0]
+    return dict(values.items()) if hasattr(values, "items") else None
 
 
-def _commonest(series: Any) -> Any:
-    """The least of the commonest values, so that the order of the rows does not matter."""
-    modes = series.mode() if hasattr(series, "dropna") else series.drop_nulls().mode().sort()
-    return (modes if len(modes) else series).head(1)
+def as_scale(scale: Any, count: int, names: Sequence[Any] | None) -> Floats:
+    """One positive unit for each feature, from a number, a list, or a dict, series or one-row frame by feature."""
+    if (units := by_feature(scale)) is not None:
+        keys = max(names or (), range(count), key=lambda keys: len(units.keys() & keys))
+        if not (lacking := [key for key in keys or range(count) if key not in units]):
+            scale = [units[key] for key in keys]
+        elif names or isinstance(scale, Mapping) or len(lacking) < count:
+            raise ValueError(f"scale must give a unit for every feature, but lacks {abridged(lacking)}.")
+    values = as_floats(1 if scale is None else scale, "scale")
+    if values.ndim and values.size != count:
+        raise ValueError(f"scale must give one unit for each of the {count} features, but has shape {values.shape}.")
+    if not ((values > 0) & (values < math.inf)).all():
+        raise ValueError(f"scale must be positive and finite, but got {abridged(values.ravel().tolist(), 20)}.")
+    return np.broadcast_to(values.ravel(), count)

@@ -1,1 +1,1 @@
-"""torch modules. The only part of `models` that imports torch."""
+"""torch modules. The only part of `readers` that imports torch at once."""

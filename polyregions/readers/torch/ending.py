@@ -1,51 +1,68 @@
 """How a forward pass ends: in a squashing function that can be taken off, in a linear layer, or otherwise."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from .operations import AFFINE, INSPECTIONS, MATRIX_PRODUCTS, name_of
 
 SQUASHES = {"softmax", "log_softmax", "sigmoid", "special_expit", "log_sigmoid"}
+PRODUCTS = set(MATRIX_PRODUCTS.split())
+
+
+def dimension_of(args: Any, kwargs: Any) -> Any:
+    """Along which a softmax or an argmax runs."""
+    return args[1] if len(args) > 1 else kwargs.get("dim", kwargs.get("axis"))
+
+
+class Squash(NamedTuple):
+    name: str
+    logits: Tensor
+    result: Tensor
+    version: int  # of the result, when it was made
+    dimension: int | None
 
 
 class Ending(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.squash: tuple[str, Tensor, Tensor, int] | None = None
+        self.squash: Squash | None = None
         self.is_linear = True  # whether only affine operations follow the last matrix product
         self.widest = 0
+        self.epsilon = 0.0  # of the coarsest type on the way
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, in_place = name_of(func)
-        before = (args[0].clone() if in_place else args[0]) if name in SQUASHES and args else None
-        result = func(*args, **kwargs or {})
+        (name, in_place), kwargs = name_of(func), kwargs or {}
+        before = (
+            (args[0].clone() if in_place else args[0]) if name in SQUASHES and args and "out" not in kwargs else None
+        )
+        result = func(*args, **kwargs)
         if before is not None:
-            self.squash = name, before, result, result._version
+            self.squash = Squash(name, before, result, result._version, dimension_of(args, kwargs))
         if isinstance(result, Tensor) and name not in INSPECTIONS:
             # After a sigmoid, a bare product may be an average of probabilities; a layer still gives logits.
             is_layer = name == "linear" or name.startswith("conv") or self.squash is None
-            self.is_linear = (name in MATRIX_PRODUCTS.split() and is_layer) or (self.is_linear and name in AFFINE)
+            self.is_linear = (name in PRODUCTS and is_layer) or (self.is_linear and name in AFFINE)
             if name not in ("T", "t", "detach", "transpose"):  # which are mostly views of weights
                 self.widest = max(self.widest, result.numel())
+            if result.itemsize < 4 and result.is_floating_point():
+                self.epsilon = max(self.epsilon, torch.finfo(result.dtype).eps)
         return result
 
     def strip(self, output: Tensor, count: int) -> tuple[str | None, Tensor]:
         """The squashing function that the output came from, perhaps reshaped, and its logits; else the output."""
         if self.squash is None:
             return None, output
-        name, logits, squashed, version = self.squash
-        is_same = (squashed.data_ptr(), squashed.numel(), squashed._version) == (
-            output.data_ptr(),
-            output.numel(),
-            version,
-        )
-        if not (is_same and squashed.is_contiguous() and output.is_contiguous()):
+        name, logits, squashed, version, dimension = self.squash
+        is_same = (squashed.data_ptr(), squashed.numel()) == (output.data_ptr(), output.numel())
+        if not (is_same and squashed._version == version and squashed.is_contiguous() and output.is_contiguous()):
             return None, output
         if "softmax" in name:
-            shares = (squashed.exp() if name == "log_softmax" else squashed).reshape(count, -1)
-            if shares.shape[1] == 1 or (shares.sum(1) - 1).abs().max() > 0.05:  # it did not run over the classes
+            dimension = (int(squashed.dim() not in (1, 3)) if dimension is None else dimension) % max(squashed.dim(), 1)
+            classes = squashed.shape[dimension] if squashed.dim() else 1
+            if classes == 1 or classes * count != squashed.numel() or (dimension == 0 and count > 1):
                 return None, output
         return name, logits

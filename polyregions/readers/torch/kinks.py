@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..steps import by_type
-from .operations import Call, Traced, UnsupportedError
+from .operations import Call, Traced, UnsupportedError, by_name
 from .tape import Tape
 
 
@@ -132,7 +131,7 @@ def _extreme(sign: int) -> Callable[[Call], int]:
     return rule
 
 
-KINKS: dict[str | None, Callable[[Call], int]] = by_type({
+KINKS: dict[str, Callable[[Call], int]] = by_name({
     "relu": lambda call: call.tape.relu(call.source),
     "leaky_relu": lambda call: _leaky(call, call.get(1, "negative_slope", 0.01)),
     "prelu": _prelu,

@@ -1,263 +1,252 @@
-"""Any torch module: run as it is, or read from a tape of its forward pass."""
+"""Any torch module, or one of its methods: run as it is, or read from a tape of one pass."""
 
 import copy
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...basics.arrays import Array, Floats, Ints, as_array, require_finite
-from ...basics.classes import Label
+from ...basics.arrays import Array, as_array
+from ...basics.classes import Label, Names
 from ...basics.errors import NotExactError
-from ...forms.planar import PlaneForm, PlaneNetwork, Planes
-from ...space.window import Window
-from ..classifier import Affine, Classifier, cut_planes, cut_stages, spread_points
-from ..head import affine_scores, require_usable_bias
-from ..matching import matched, require_numeric
-from ..outputs import Labels, Scores, checked_cut, nan_error, one_row_each, read_opaque
+from ...forms.affine import Affine
+from ...forms.decisions import Decision, Labels, Scores, logit
+from ...forms.form import Form, under
+from ...space.tables import Examples
+from ..features import Features, tensor_holders
+from ..model import Model
+from ..outputs import are_labels, as_output, one_row_each, read_opaque
+from ..weights import require_usable_bias
 from .ending import Ending
-from .recorder import Recorder
-from .stages import stages_of
-from .tape import Tape
+from .evaluation import Evaluation, FullPrecision, has_reduced_precision
+from .recorder import Recording, record
+from .taped import Taped
 
-LEAST_PROBES, MOST_PROBES = 8, 256
+FIRST_PROBES, MOST_PROBES = 4, 256
 PROBE_WORK = 2**24  # probes times parameters
 
 
-class Module(Classifier):
+class Module(Model):
     def __init__(
-        self, module: torch.nn.Module, window: Window, labels: list[Label] | None, threshold: float | None
+        self,
+        module: torch.nn.Module,
+        examples: Examples,
+        names: Names,
+        threshold: float | None,
+        method: Callable[[Any], Any] | None = None,
     ) -> None:
         tensors = list(chain(module.parameters(), module.buffers()))
         if any(map(torch.nn.parameter.is_lazy, tensors)):
             raise ValueError("The module has lazy layers that were never run, so it has no weights yet.")
-        first = next((tensor for tensor in tensors if tensor.is_floating_point()), None)
-        self.device, self.dtype = (
-            (torch.device("cpu"), torch.get_default_dtype()) if first is None else (first.device, first.dtype)
-        )
-        self.module, self.window = module, require_numeric(matched(window, _features(module, window)))
-
+        _require_any_batch(module)
+        self.module: Any = module
+        self.method, self.names, self.threshold = method or module, names, threshold
+        self.parameter_count = sum(tensor.numel() for tensor in tensors)
+        self.features = Features(examples, _feature_count(module, examples) if method is None else None)
+        self.features.require_numeric().holders = tensor_holders([module])
+        self.device = self.features.holders[0].device
+        self.evaluation = Evaluation([module])
+        self.is_plain_linear = self.method is module and _is_plain_linear(module)
+        if self.is_plain_linear:  # which takes images flattened
+            self.features.shape = (self.module.weight.shape[1],)
         self.squash: str | None = None
-        self._size = 0.0
-        self.has_state, self.is_evaluating = True, False
-        work = max(sum(tensor.numel() for tensor in tensors), 64 * self.window.origin.size)
-        self.probes = spread_points(self.window, int(np.clip(PROBE_WORK // work, LEAST_PROBES, MOST_PROBES)))
-        self.probe_outputs, ending = self._watch(self.inputs(self.probes))
-        self.width = max(ending.widest // len(self.probes), self.probe_outputs.shape[1])
-        self.reading = self._read(ending, labels, threshold)
-
-    def _read(self, ending: Ending, labels: list[Label] | None, threshold: float | None) -> Scores | Labels:
-        columns = self.probe_outputs.shape[1]
-        if self.squash and "softmax" not in self.squash:
-            if threshold is not None:
-                chance = math.exp(min(threshold, 0)) if self.squash == "log_sigmoid" else checked_cut(threshold)
-                if not 0 < chance < 1:
-                    raise ValueError(
-                        f"The module ends in {self.squash}, which never crosses the threshold {threshold}."
-                    )
-                threshold = math.log(chance / (1 - chance))
-            return Scores(columns, labels, threshold, "logits" if columns == 1 else "sigmoids")
-        is_seen = not any(isinstance(layer, torch.jit.ScriptModule) for layer in self.module.modules())
-        if self.squash or (is_seen and ending.is_linear and self.probe_outputs.is_floating_point()):
-            return Scores(columns, labels, threshold, "logits")
-        return read_opaque(as_array(self.probe_outputs), None, labels, threshold)
-
-    def on(self, device: torch.device) -> "Module":
-        """The same classifier with a copy of the module on another device."""
-        moved = copy.copy(self)
-        moved.module, moved.device = copy.deepcopy(self.module).to(device), device
-        moved.__dict__.pop("_layers", None)
-        return moved
 
     @cached_property
-    def _layers(self) -> list[torch.nn.Module]:
-        return list(self.module.modules())
+    def _probe(self) -> tuple[Any, Ending]:
+        return self._watch(self.features.examples.draw(FIRST_PROBES))
 
-    @contextmanager
-    def evaluating(self) -> Iterator[None]:
-        """Evaluation mode, after which the module is as it was found."""
-        if self.is_evaluating:
-            yield
-            return
-        modes = [layer.training for layer in self._layers]
-        owned = [(layer, *item) for layer in self._layers for item in layer._buffers.items()] if self.has_state else []
-        saved = [(layer, name, buffer, buffer.clone()) for layer, name, buffer in owned if buffer is not None]
-        self.is_evaluating = True
-        for layer in compress(self._layers, modes):
-            layer.training = False  # not eval(), which a layer may override to change its weights
-        try:
-            autocast = (
-                torch.autocast(self.device.type, enabled=False)
-                if torch.is_autocast_enabled(self.device.type)
-                else nullcontext()
-            )
-            with torch.inference_mode(False), torch.no_grad(), autocast:
-                yield
-        finally:
-            for layer, mode in zip(self._layers, modes):
-                if layer.training != mode:
-                    layer.training = mode
-            changed = [
-                entry for entry in saved if entry[0]._buffers[entry[1]] is not entry[2] or not entry[2].equal(entry[3])
-            ]
-            for layer, name, buffer, value in changed:
-                layer._buffers[name] = buffer
-                buffer.data.copy_(value)
-            self.has_state, self.is_evaluating = bool(changed), False
+    @cached_property
+    def decision(self) -> Decision:
+        if self.is_plain_linear:
+            return Scores(self.column_count, "logits", self.names, self.threshold)
+        (output, ending), threshold = self._probe, self.threshold
+        is_chance = getattr(self.method, "__name__", "") == "predict_proba"
+        columns = output.shape[1]
+        if self.squash and "softmax" not in self.squash:
+            if threshold is not None and columns == 1:
+                threshold = logit(np.exp(min(threshold, 0)) if self.squash == "log_sigmoid" else threshold)
+            return Scores(columns, "logits" if columns == 1 else "sigmoids", self.names, threshold)
+        is_float = isinstance(output, Tensor) and output.is_floating_point()
+        if self.squash or (is_float and ending.is_linear and not (self._script or is_chance)):
+            return Scores(columns, "logits", self.names, threshold)
+        if is_chance:
+            level = 0.5 if threshold is None and columns == 1 else threshold
+            return Scores(columns, "probabilities", self.names, level)
+        count = np.clip(PROBE_WORK // max(self.parameter_count, 64 * self.features.size), 8, MOST_PROBES)
+        sample = self.outputs(self.features.examples.draw(int(count)))
+        if are_labels(sample) and threshold is None and (classes := self._decided_classes()):
+            return Labels((False, True) if sample.dtype == bool else range(classes), self.names)
+        return read_opaque(sample, self.known_labels(), self.names, threshold)
 
-    def tensor(self, inputs: Any) -> Tensor:
-        """A module may overwrite its input, so arrays, which may be the caller's, are copied."""
-        if isinstance(inputs, Tensor):
-            return inputs.to(self.device, self.dtype)
-        return torch.tensor(np.ascontiguousarray(inputs), dtype=self.dtype, device=self.device)
+    def known_labels(self) -> Iterable[Label] | None:
+        return getattr(self.module, "classes_", None)
 
-    def _forward(self, inputs: Tensor) -> Tensor:
-        output = self.module(inputs)
+    @property
+    def column_count(self) -> int:
+        return len(self.module.weight) if self.is_plain_linear else self._probe[0].shape[1]
+
+    def _decided_classes(self) -> int | None:
+        """How many there are, if the tape shows how the labels come about."""
+        recording = self._recording
+        return None if isinstance(recording, str) or not recording.verdict else max(2, recording.verdict.columns)
+
+    @property
+    def width(self) -> int:
+        return max(16 if self.is_plain_linear else self._probe[1].widest // FIRST_PROBES, self.column_count)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        dtype = self.features.holders[0].dtype
+        return dtype if isinstance(dtype, torch.dtype) else torch.float32
+
+    @property
+    def epsilon(self) -> float:
+        recording = vars(self).get("_recording")
+        return recording.epsilon if isinstance(recording, Recording) else torch.finfo(self.dtype).eps
+
+    @property
+    def coarsest_epsilon(self) -> float:
+        is_reduced = self.dtype == torch.float32 and has_reduced_precision(self.device)
+        coarsest = 0.0 if self.is_plain_linear else self._probe[1].epsilon
+        return max(2.0**-7 if is_reduced else 2.0**-16, torch.finfo(self.dtype).eps, coarsest)
+
+    @property
+    def gives_form_scores(self) -> bool:
+        return isinstance(self.decision, Scores)
+
+    @property
+    def gives_tensors(self) -> bool:
+        """Whether it also takes them, so that it can be run on its own device from start to end."""
+        return self.is_plain_linear or (
+            isinstance(self._probe[0], Tensor) and self.features.holders[0].kind == "tensor"
+        )
+
+    def running(self) -> AbstractContextManager[Any]:
+        return self.evaluation
+
+    def at_full_precision(self) -> AbstractContextManager[Any]:
+        return FullPrecision() if has_reduced_precision(self.device) else nullcontext()
+
+    def on(self, device: torch.device) -> "Module":
+        """The same model with a copy of the module on another device."""
+        moved = copy.copy(self)
+        moved.module, moved.method = copy.deepcopy((self.module, self.method))
+        moved.device, moved.evaluation = device, Evaluation([moved.module.to(device)])
+        moved.features = copy.copy(self.features)
+        moved.features.holders = [self.features.holders[0]._replace(device=device)]
+        return moved
+
+    def call(self, inputs: Any) -> Any:
+        output = self.method(inputs)
         output = output.get("logits", output) if isinstance(output, dict) else getattr(output, "logits", output)
-        if not isinstance(output, Tensor):
+        if self.method is self.module and not isinstance(output, Tensor):
             raise TypeError(
                 f"The module must return a tensor of scores, but returned a {type(output).__name__}. "
                 "Wrap it in a module that returns only the scores."
             )
         return output
 
-    def _watch(self, inputs: Any) -> tuple[Tensor, Ending]:
-        with self.evaluating():
-            tensor = self.tensor(inputs)
-            with Ending() as ending:
-                output = self._forward(tensor)
-            self.squash, logits = ending.strip(output, len(inputs))
-            return one_row_each(logits.reshape(output.shape), len(inputs)), ending
+    def _watch(self, rows: Any) -> tuple[Any, Ending]:
+        with self.evaluation:
+            return self.features.call(self._watched, rows)
 
-    def run(self, inputs: Any) -> Tensor:
-        """The module's outputs on its own device. A final softmax or sigmoid is taken off, because it saturates."""
-        if self.squash:
-            return self._watch(inputs)[0]
-        with self.evaluating():
-            return one_row_each(self._forward(self.tensor(inputs)), len(inputs))
+    def _watched(self, inputs: Any) -> tuple[Any, Ending]:
+        count = inputs.shape[0]
+        with Ending() as ending:
+            output = self.call(inputs)
+        if not isinstance(output, Tensor):
+            return as_output(output, count), ending
+        self.squash, logits = ending.strip(output, count)
+        return one_row_each(logits.reshape(output.shape), count), ending
 
-    def outputs(self, inputs: Any) -> Array:
-        return as_array(self.run(inputs))
+    def run(self, inputs: Any) -> Any:
+        """The outputs on the module's own device. A final softmax or sigmoid is taken off, because it saturates."""
+        with self.evaluation:
+            if self.squash:
+                return self._watched(inputs)[0]
+            count = inputs.shape[0]
+            output = self.call(inputs)
+            return one_row_each(output, count) if isinstance(output, Tensor) else as_output(output, count)
 
-    def require_pointwise(self) -> None:
-        """Refuse a module whose answer for a point depends on chance, or on the rest of its batch."""
-        if self.probe_outputs.isnan().any():
-            raise nan_error()
-        expected = as_array(self.probe_outputs)
-        for part in (slice(0, 3), slice(3, LEAST_PROBES)):
-            if not self._agrees(self.outputs(self.inputs(self.probes[part])), expected[part], 0, 2.0**-16):
-                raise ValueError(
-                    "The module is not a function of one point: its answer changes from call to call or with the "
-                    "rest of the batch. Look for BatchNorm without running statistics, or F.dropout without training=."
-                )
-
-    def _agrees(self, found: Array, expected: Array, size: float, epsilon: float) -> bool:
-        """Equal within the module's own rounding, for values of at least that size."""
-        backends: Any = torch.backends
-        settings = (
-            (backends.cuda.matmul, backends.cudnn.conv)
-            if self.device.type == "cuda"
-            else (backends.mkldnn.matmul, backends.mkldnn.conv)
-        )
-        is_reduced = self.dtype == torch.float32 and any(each.fp32_precision in ("tf32", "bf16") for each in settings)
-        epsilon = max(epsilon, torch.finfo(self.dtype).eps, 2.0**-7 * is_reduced)
-        size = max(size, _largest_unmasked(expected))
-        share = max(8 * epsilon, min(1e3 * epsilon, 1e-4), 1e-10)  # rounding adds up over sums and layers
-        return np.allclose(found, expected, rtol=8 * epsilon, atol=share * size)
+    def outputs(self, rows: Any) -> Array:
+        if not self.is_plain_linear:
+            _ = self._probe  # which finds any final softmax or sigmoid
+        output = as_array(self.features.call(self.run, rows))
+        if output.dtype.kind == "f" and output.max() == np.inf:
+            raise ValueError("The module's scores must be finite, but some are infinite. Check its parameters.")
+        return output
 
     @cached_property
-    def _recording(self) -> tuple[Tape, float]:
-        for name, layer in self.module.named_modules():
-            if isinstance(layer, torch.jit.ScriptModule):
-                raise NotExactError(f"The TorchScript module {name or layer.original_name!r} hides its operations.")
-        if isinstance(self.reading, Labels):
-            raise NotExactError("The module gives labels, not scores.")
-        with self.evaluating():
-            inputs = self.tensor(self.inputs(self.probes[:1]))
-            recorder = Recorder(self.module, inputs)
+    def _script(self) -> str | None:
+        layers = self.evaluation.layers
+        return next((layer.original_name for layer in layers if isinstance(layer, torch.jit.ScriptModule)), None)
+
+    @cached_property
+    def _recording(self) -> Recording | str:
+        """Or why there is none."""
+        holder = self.features.holders[0]
+        if self._script:
+            return f"The TorchScript module {self._script!r} hides its operations."
+        if holder.kind != "tensor":
+            return f"It takes {holder}, whose operations cannot be seen."
+        with self.evaluation:
+            inputs = self.features.inputs(self.features.examples.draw(1), holder)
             try:
-                with recorder, Ending() as ending:
-                    output = self._forward(inputs)
-            except NotExactError:
-                raise
-            except (RuntimeError, IndexError, ValueError) as error:  # it has just run on a larger batch
-                raise NotExactError(f"The module fails on a batch of one input: {error}") from error
-            node = recorder.node_of(ending.strip(output, 1)[1] if self.squash else output)
-        if not isinstance(node, int):
-            raise NotExactError(node or "The output does not come from the input by torch operations that can be seen.")
-        recorder.tape.output = node
-        return recorder.tape, recorder.epsilon
+                return record(self.module, self.call, inputs, strips=self.squash is not None)
+            except NotExactError as error:
+                return str(error)
 
-    def _confirm_scores(self, found: Floats, size: float) -> None:
-        expected = as_array(self.probe_outputs)
-        if found.shape != expected.shape or not self._agrees(found, expected, size, self._recording[1]):
-            raise self.mismatch()
-
-    def confirm(self, points: Floats, winners: Ints) -> None:
-        count = min(len(points), max(self.batch_size(), LEAST_PROBES))
-        points, winners = points[:: len(points) // count], winners[:: len(points) // count]
-        scores = self.scores(self.inputs(points))
-        claimed = scores[np.arange(len(points)), winners]
-        if not self._agrees(claimed, scores.max(axis=1), self._size, self._recording[1]):
-            raise self.mismatch()
-
-    def form(self) -> PlaneForm:
-        tape = self._recording[0]
-        if not tape.kinks():
-            return Planes(self.planes())
-        # The scores at the zero input show how large the terms are that may have cancelled.
-        inputs = np.vstack([self.inputs(self.probes).reshape(len(self.probes), -1), np.zeros(self.window.origin.size)])
-        scores = tape.replay(inputs, True)
-        self._size = _largest_unmasked(scores)
-        self._confirm_scores(scores[:-1], self._size)
-        return PlaneNetwork(cut_stages(stages_of(tape, self.window.spanning_rows()), self._scored().cut), self.width)
-
-    def planes(self) -> Floats:
-        tape, reading = self._recording[0], self._scored()
-        if kinks := tape.kinks():
-            raise NotExactError(f"{tape.nodes[kinks[0]].culprit} is not affine, so the model is not linear.")
-        coefficients = tape.replay(self.window.spanning_rows(), [False, False, True]).T
-        rows = np.c_[coefficients, np.zeros(len(coefficients))]
-        require_finite(rows[:, :2], "The module's weights")
-        require_usable_bias(rows[:, 2], reading)
-        terms = abs(rows[:, :2]) @ abs(self.probes).max(axis=0)
-        self._confirm_scores(self.probes @ rows[:, :2].T + rows[:, 2], terms.max())
-        return cut_planes(rows, reading.cut)
-
-    def affine(self) -> Affine:
-        self.planes()
-        tape = self._recording[0]
-        bias = tape.replay(np.zeros((1, self.window.origin.size)), True)[0]
-        return affine_scores(tape.jacobian(len(bias), self.batch_size()), bias, self)
+    def form(self) -> Form:
+        decision = self.decision
+        if self.is_plain_linear:
+            assert isinstance(decision, Scores)
+            weight, bias = self.module.weight.detach(), self.module.bias
+            offsets = np.zeros(len(weight)) if bias is None else as_array(bias).astype(np.float64)
+            require_usable_bias(offsets, decision)
+            return under(Affine(weight, offsets, self.features), decision.cut)
+        if isinstance(recording := self._recording, str):
+            raise NotExactError(recording)
+        if bool(recording.verdict) != isinstance(decision, Labels):
+            raise NotExactError("The module's output is neither its scores nor the label that they give.")
+        cut = recording.verdict.cut if recording.verdict else decision.cut  # type: ignore[union-attr]
+        return under(Taped(recording.tape, self.features, self.width, self.batch_size()), cut)
 
 
-def _largest_unmasked(scores: Array) -> float:
-    sizes = abs(scores.astype(float))
-    return sizes.max(where=sizes < 1e29, initial=0)
-
-
-def is_plain_linear(module: torch.nn.Module) -> bool:
-    """Whether the weight and bias are all there is to the module."""
+def _is_plain_linear(module: torch.nn.Module) -> bool:
+    """Whether the weight and bias are all there is to the module, so that it needs no tape."""
     hooks = torch.nn.modules.module
-    return type(module) is torch.nn.Linear and not (
-        module._forward_hooks
-        or module._forward_pre_hooks
-        or hooks._global_forward_hooks
-        or hooks._global_forward_pre_hooks
-        or "forward" in vars(module)
+    return (
+        type(module) is torch.nn.Linear
+        and type(module.weight) is torch.nn.Parameter
+        and not (module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module))
+        and not (hooks._global_forward_hooks or hooks._global_forward_pre_hooks)
     )
 
 
-def _features(module: torch.nn.Module, window: Window) -> int | None:
+def _feature_count(module: Any, examples: Examples) -> int | None:
     """The number of inputs, where the module's structure leaves no doubt."""
-    while type(module) is torch.nn.Sequential and len(module):
+    if _is_plain_linear(module):
+        return module.weight.shape[1]
+    while type(module) is torch.nn.Sequential and len(module) and not module._forward_pre_hooks:
         module = module[0]
-    if type(module) is torch.nn.Linear and window.origin.ndim == 1:
+    if len(examples.shape) > 1 or module._forward_pre_hooks:
+        return None
+    if type(module) is torch.nn.Linear:
         return module.in_features
-    return module.num_features if type(module) is torch.nn.BatchNorm1d and window.origin.ndim == 1 else None
+    return module.num_features if type(module) is torch.nn.BatchNorm1d else None
+
+
+def _require_any_batch(module: torch.nn.Module) -> None:
+    if not isinstance(module, torch.fx.GraphModule):
+        return
+    for node in module.graph.find_nodes(op="placeholder"):
+        if isinstance(size := next(iter(getattr(node.meta.get("val"), "shape", ())), None), int):
+            raise ValueError(
+                f"The module was exported for batches of exactly {size} inputs. Pass the original module, or export "
+                "it with dynamic_shapes=({0: torch.export.Dim.DYNAMIC},)."
+            )

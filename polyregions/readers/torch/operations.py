@@ -1,14 +1,16 @@
 """How each affine torch operation goes on the tape. One that is not listed is never taken for exact."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from ..steps import by_type
 from .tape import LARGE, Tape
+
+Rule = TypeVar("Rule")
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class Traced:
 
     node: int
     shape: tuple[int, ...]
+
+    @property
+    def numel(self) -> int:
+        return math.prod(self.shape)
 
 
 class UnsupportedError(Exception):
@@ -86,6 +92,8 @@ class _Offset:
 
 
 def _unchanged(call: Call) -> int:
+    if call.get(0, "data") is not call.traced[0]:
+        raise UnsupportedError("gathers values that depend on the input into a new tensor")
     return call.traced[0].node
 
 
@@ -206,17 +214,25 @@ def _assign(call: Call) -> int:
     return call.replayed((target, value), {}, offsets=True)
 
 
+def by_name(rules: dict[str, Rule]) -> dict[str, Rule]:
+    return {name: rule for names, rule in rules.items() for name in names.split()}
+
+
 def _sized(*names: str) -> str:
     return " ".join(f"{name}{dimensions}d" for name in names for dimensions in (1, 2, 3))
 
 
-CASTS = "to type type_as float double half bfloat16 cpu cuda contiguous clone detach data requires_grad pos positive"
+CASTS = (
+    "to type type_as float double half bfloat16 cpu cuda contiguous clone detach data requires_grad pos positive "
+    "tensor as_tensor asarray"
+)
+RESHAPES = "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze"
 MATRIX_PRODUCTS = f"linear addmm matmul rmatmul mm mv bmm einsum tensordot dot inner {_sized('conv', 'conv_transpose')}"
 
-AFFINE: dict[str | None, Callable[[Call], int]] = by_type({
+AFFINE: dict[str, Callable[[Call], int]] = by_name({
     CASTS: _unchanged,
     f"dropout alpha_dropout feature_alpha_dropout {_sized('dropout')}": _dropout,
-    "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze": _reshape,
+    RESHAPES: _reshape,
     "getitem select narrow index_select gather take chunk split tensor_split unbind permute transpose swapaxes movedim "
     "t T mT expand broadcast_to repeat repeat_interleave tile flip roll unfold diagonal pixel_shuffle pixel_unshuffle "
     f"channel_shuffle neg negative sum mean cumsum diff tril triu interpolate "
@@ -241,14 +257,15 @@ AFFINE: dict[str | None, Callable[[Call], int]] = by_type({
 INSPECTIONS = {
     "shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "len", "dtype", "device", "layout", "stride",
     "is_floating_point", "is_complex", "is_cuda", "is_cpu", "is_meta", "is_nested", "is_sparse", "is_contiguous",
-    "is_leaf", "grad_fn", "element_size", "version", "hash", "repr", "format", "zeros_like", "ones_like", "full_like",
-    "empty_like", "new_zeros", "new_ones", "new_full", "new_empty",
+    "is_leaf", "grad_fn", "element_size", "itemsize", "version", "hash", "repr", "format", "zeros_like", "ones_like",
+    "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty",
 }  # fmt: skip
 
 
 def name_of(function: Any) -> tuple[str, bool]:
     """An operation's plain name, and whether it works in place."""
-    name = function.__self__.__name__ if function.__name__ == "__get__" else function.__name__
+    name = getattr(function, "__name__", "")
+    name = function.__self__.__name__ if name == "__get__" else name
     if name in ("__iadd__", "__isub__", "__imul__", "__idiv__", "__itruediv__"):
         return name[3:-2], True
     return name.strip("_"), name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))

@@ -7,21 +7,55 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ...basics.errors import NotExactError
+from .ending import Ending
 from .kinks import KINKS
 from .operations import AFFINE, CASTS, INSPECTIONS, Call, Traced, UnsupportedError, map_leaves, name_of
 from .tape import Tape
+from .verdicts import LEAVE_TORCH, Sealed, Verdict, verdict_of
 from .writes import Write, after_write, memory_of
 
 RULES = AFFINE | KINKS
 SHAPE_ONLY = {"squeeze", "unsqueeze", "transpose", "t", "detach", "requires_grad"}  # in place, but they write no values
 
 
+State = int | Verdict | str  # a node, what follows from one, or why there is neither
+
+
+class Recording(NamedTuple):
+    tape: Tape
+    verdict: Verdict | None  # if the output is labels
+    epsilon: float  # of the coarsest type on the way
+
+
+def record(module: torch.nn.Module, call: Callable[[Tensor], Any], inputs: Tensor, strips: bool) -> Recording:
+    """One pass on a batch of one input. With `strips`, the tape ends before a final softmax or sigmoid."""
+    recorder = Recorder(module, inputs)
+    try:
+        with Unseen(recorder), recorder, Ending() as ending:
+            output = call(inputs)
+    except Exception as error:  # it has just run on a larger batch
+        raise NotExactError(recorder.refusal or f"The module fails on a batch of one input: {error}") from error
+    state: State | None = recorder.refusal
+    if isinstance(output, Tensor):
+        state = state or recorder.state_of(ending.strip(output, 1)[1] if strips else output)
+    elif isinstance(output, Sealed):
+        state = state or output.verdict
+    if isinstance(state, Verdict) and not state.is_decided:
+        state = state.fault
+    if state is None or isinstance(state, str):
+        raise NotExactError(state or "The output does not come from the input by torch operations that can be seen.")
+    verdict = state if isinstance(state, Verdict) else None
+    recorder.tape.output = state.scores if isinstance(state, Verdict) else state
+    return Recording(recorder.tape, verdict, recorder.epsilon)
+
+
 class Known(NamedTuple):
     tensor: Tensor  # held, so that its id and its memory are not reused
-    node: int | str  # or why there is none
-    writes: int  # how many writes to its memory the node accounts for
+    state: State
+    writes: int  # how many writes to its memory the state accounts for
 
 
 class Recorder(TorchFunctionMode):
@@ -33,90 +67,116 @@ class Recorder(TorchFunctionMode):
         self.tape = Tape(tuple(inputs.shape[1:]), inputs.device)
         self.known = {id(inputs): Known(inputs, 0, 0)}
         self.writes: dict[int, list[Write]] = {}
-        self.epsilon = torch.finfo(inputs.dtype).eps  # of the coarsest type on the way
+        self.made = {memory_of(inputs)}  # the memory that was made for values that depend on the input
+        self.epsilon = torch.finfo(inputs.dtype).eps
+        self.refusal: str | None = None  # kept here and not raised, because the module might catch an exception
+        self.is_watching = False  # whether a call that was seen is running
 
-    def node_of(self, tensor: Tensor) -> int | str | None:
+    def depends_on_input(self, tensor: Tensor) -> bool:
+        return memory_of(tensor) in self.made or memory_of(tensor) in self.writes
+
+    def state_of(self, tensor: Tensor) -> State | None:
         """None for a constant."""
         writes = self.writes.get(memory_of(tensor), []) if self.writes else []
         if id(tensor) in self.known:
-            _, node, seen = self.known[id(tensor)]
+            _, state, seen = self.known[id(tensor)]
+        elif memory_of(tensor) in self.made:
+            return f"{self.culprit('a tensor')} comes from the input in a way that cannot be seen."
         elif writes:  # a constant, until something was written into it through a view
-            node, seen = self.tape.affine(self.tape.offset(tensor)), 0
+            state, seen = self.tape.affine(self.tape.offset(tensor)), 0
         else:
             return None
         for target, written in writes[seen:]:
-            if isinstance(node, int):
-                node = written if isinstance(written, str) else after_write(self.tape, tensor, node, target, written)
-        self.known[id(tensor)] = Known(tensor, node, len(writes))
-        return node
+            if isinstance(state, int) and isinstance(written, int):
+                state = after_write(self.tape, tensor, state, target, written)
+            else:
+                state = _fault_of(state) or written
+        self.known[id(tensor)] = Known(tensor, state, len(writes))
+        return state
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
         name, in_place = name_of(func)
-        if name in INSPECTIONS:
-            return func(*args, **kwargs)
+        was_watching, self.is_watching = self.is_watching, True
+        try:
+            if name in INSPECTIONS or self.refusal or was_watching:
+                return func(*args, **kwargs or {})
+            return self._follow(func, name, in_place, args, kwargs or {})
+        finally:
+            self.is_watching = was_watching
+
+    def _follow(self, func: Callable[..., Any], name: str, in_place: bool, args: Any, kwargs: dict[str, Any]) -> Any:
         traced: list[Traced] = []
-        faults: list[str] = []
+        sources: list[State] = []
 
         def stand_in(leaf: Any) -> Any:
-            node = self.node_of(leaf) if isinstance(leaf, Tensor) else None
-            if node is None:
+            state = self.state_of(leaf) if isinstance(leaf, Tensor) else None
+            if state is None:
                 return leaf
-            faults.extend([node] if isinstance(node, str) else [])
-            traced.append(Traced(node if isinstance(node, int) else 0, tuple(leaf.shape)))
+            sources.append(state)
+            traced.append(Traced(state if isinstance(state, int) else 0, tuple(leaf.shape)))
             return traced[-1]
 
         marked_args, marked_kwargs = map_leaves(stand_in, (tuple(args), kwargs))
         is_cast = name in CASTS.split() or name.endswith("_as")
-        if not traced or (
-            (is_cast or name == "new_tensor") and not isinstance(marked_args[name == "new_tensor"], Traced)
-        ):
+        if not traced or _only_lends_type(name, is_cast, marked_args, traced):
             return func(*args, **kwargs)
         if in_place and not isinstance(marked_args[0], Traced):
             marked_args = (args[0].clone(), *marked_args[1:])
         if name == "batch_norm" and kwargs.get("training"):  # which raises on a batch of one
-            raise NotExactError(
-                f"{self._culprit(name)} uses the batch's statistics, so the model is not a function of one point."
+            self.refusal = (
+                f"{self.culprit(name)} uses the batch's statistics, so the model is not a function of one point."
             )
+        if name in LEAVE_TORCH and isinstance(sources[0], Verdict) and sources[0].is_decided:
+            return Sealed(sources[0])
 
         returned = func(*args, **kwargs)
         result = args[0] if name == "setitem" else returned
         results = list(result) if isinstance(result, tuple | list) else [result]
         if not all(isinstance(each, Tensor) for each in results):
-            if is_cast:  # such as x.type(), or x.requires_grad
-                return returned
-            raise NotExactError(f"{self._culprit(name)} takes values out of torch, so what follows cannot be seen.")
-        function = getattr(Tensor, name, func) if in_place else func
-        nodes: list[int | str] = [faults[0]] * len(results) if faults else []
-        try:
-            nodes = nodes or self._record(
-                name, Call(self.tape, function, marked_args, marked_kwargs, traced, result), results
-            )
-        except UnsupportedError as error:
-            nodes = [f"{self._culprit(name)} {error}."] * len(results)
-        for tensor, node in zip(results, nodes):
-            if not tensor.is_floating_point() and isinstance(node, int):
-                node = f"{self._culprit(name)} gives {tensor.dtype}, which is not continuous."
-            elif tensor.is_floating_point():
-                self.epsilon = max(self.epsilon, torch.finfo(tensor.dtype).eps)
-            writes = self.writes.get(memory_of(tensor), [])
-            if (in_place and name not in SHAPE_ONLY) or kwargs.get("inplace") or "out" in kwargs:
-                writes = self.writes.setdefault(memory_of(tensor), [])
-                writes.append(Write(tensor, node))
-            self.known[id(tensor)] = Known(tensor, node, len(writes))
+            if not is_cast:  # as are x.type() and x.requires_grad
+                self.refusal = f"{self.culprit(name)} takes values out of torch, so what follows cannot be seen."
+            return returned
+        call = Call(
+            self.tape, getattr(Tensor, name, func) if in_place else func, marked_args, marked_kwargs, traced, result
+        )
+        is_write = bool((in_place and name not in SHAPE_ONLY) or kwargs.get("inplace") or "out" in kwargs)
+        for tensor, state in zip(results, self._states(name, call, sources, results)):
+            if is_write:
+                self.writes.setdefault(memory_of(tensor), []).append(Write(tensor, _fault_of(state) or state))  # type: ignore[arg-type]
+            elif tensor.numel() and memory_of(tensor) not in self.writes:
+                self.made.add(memory_of(tensor))
+            self.known[id(tensor)] = Known(tensor, state, len(self.writes.get(memory_of(tensor), ())))
         return returned
 
-    def _record(self, name: str, call: Call, results: list[Tensor]) -> list[int | str]:
+    def _states(self, name: str, call: Call, sources: list[State], results: list[Tensor]) -> list[State]:
+        fault = next(filter(None, map(_fault_of, sources)), None)
+        try:
+            states: list[State] = [fault] * len(results) if fault else [*self._record(name, call, results)]
+        except UnsupportedError as error:
+            states = [f"{self.culprit(name)} {error}."] * len(results)
+        for place, tensor in enumerate(results):
+            if tensor.is_floating_point():
+                self.epsilon = max(self.epsilon, torch.finfo(tensor.dtype).eps)
+            elif isinstance(states[place], int):
+                states[place] = f"{self.culprit(name)} gives {tensor.dtype}, which is not continuous."
+        is_alone = len(sources) == 1 and call.get(0, "input") is call.traced[0] and "out" not in call.kwargs
+        if is_alone and isinstance(last := states[-1], str) and not isinstance(sources[0], str):
+            states[-1] = verdict_of(name, call, sources[0], last) or last
+        return states
+
+    def _record(self, name: str, call: Call, results: list[Tensor]) -> list[int]:
+        if "out" in call.kwargs:
+            raise UnsupportedError("writes into a tensor with out=")
         if name not in RULES:
             raise UnsupportedError("is not affine or piecewise linear, as far as this library knows")
         if name not in AFFINE:
-            self.tape.culprit = self._culprit(name)
+            self.tape.culprit = self.culprit(name)
         node = RULES[name](call)
         if isinstance(call.result, Tensor) or name not in AFFINE:
             return [node] * len(results)
         return [self.tape.affine(lambda _, parts, index=index: parts[index], node) for index in range(len(results))]
 
-    def _culprit(self, operation: str) -> str:
+    def culprit(self, operation: str) -> str:
         """Name the innermost layer that is running."""
         frame = inspect.currentframe()
         while frame and id(frame.f_locals.get("self")) not in self.names:
@@ -126,3 +186,38 @@ class Recorder(TorchFunctionMode):
         layer = frame.f_locals["self"]
         path = f" {self.names[id(layer)]!r}" if self.names[id(layer)] else ""
         return f"In the {type(layer).__name__}{path}, {operation}"
+
+
+class Unseen(TorchDispatchMode):
+    """Notices operations on the input that do not come through Python, as those of TorchScript and extensions."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self.recorder = recorder
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # which spares the import of the compiler
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        recorder = self.recorder
+
+        def check(leaf: Any) -> None:
+            if isinstance(leaf, Tensor) and recorder.depends_on_input(leaf) and not recorder.refusal:
+                recorder.refusal = f"{recorder.culprit(str(func))} runs outside Python, where it cannot be followed."
+
+        if not recorder.is_watching:
+            with torch._C.DisableTorchFunction():
+                map_leaves(check, (tuple(args), kwargs or {}))
+        return func(*args, **kwargs or {})
+
+
+def _fault_of(state: State) -> str | None:
+    return state.fault if isinstance(state, Verdict) else state if isinstance(state, str) else None
+
+
+def _only_lends_type(name: str, is_cast: bool, args: tuple[Any, ...], traced: list[Traced]) -> bool:
+    """As in `constant.to(x)` and `x.new_tensor(constant)`."""
+    if name == "new_tensor":
+        return len(traced) == 1 and args[0] is traced[0]
+    return is_cast and bool(args) and isinstance(args[0], Tensor)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...basics.arrays import Floats
+from ...basics.errors import NotExactError
 
 # From whether the sample is a point, and the values of the node's inputs. A direction gets no offsets.
 Step = Callable[..., Tensor]
@@ -75,7 +76,10 @@ class Tape:
                         del known[source]
             return [known[index] for index in wanted]
 
-        return torch.vmap(single)(values, is_point)
+        try:
+            return torch.vmap(single)(values, is_point)
+        except (RuntimeError, TypeError, IndexError) as error:  # such as for sparse weights
+            raise NotExactError(f"The module's operations cannot be replayed in float64: {error}") from error
 
     def load(self, rows: Floats) -> Tensor:
         return torch.from_numpy(rows).to(self.device).reshape(len(rows), 1, *self.input_shape)

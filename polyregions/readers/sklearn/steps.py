@@ -4,62 +4,64 @@ A rule pulls weights on a step's outputs back to weights on its inputs. Offsets 
 the real `transform` on one point.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Bools, Floats, as_floats
-from ..basics.errors import NotExactError
+from ...basics.arrays import Bools, Floats, as_floats, as_numbers, is_sparse
+from ...basics.errors import NotExactError
+from ...space.frames import is_frame
+from ...space.slice import Slice
+from ...space.tables import numbers_of
+from ..features import Features, Holder
+from ..types import ByType
+from .wrappers import CHAINS, FROZEN, is_skipped, links_of
 
-Rule = TypeVar("Rule")
-
-DECIDING_METHODS = {"predict", "decision_function", "transform", "_predict", "_decision_function"}
-
-
-def type_name(estimator: Any) -> str | None:
-    """The scikit-learn class whose behaviour an object has, or None if a subclass changes it."""
-    for base in type(estimator).__mro__:
-        if base.__module__.startswith("sklearn."):
-            return None if DECIDING_METHODS & vars(estimator).keys() else base.__name__
-        if DECIDING_METHODS & vars(base).keys():
-            break
-    return None
+COLUMN_TRANSFORMER = ByType({"sklearn.compose: ColumnTransformer": True})
 
 
-def by_type(rules: Mapping[str, Rule]) -> dict[str | None, Rule]:
-    return {name: rule for names, rule in rules.items() for name in names.split()}
+class PipelineSteps:
+    """The `Steps` of an estimator's form: the user's columns in the model's order, and then its transformers."""
+
+    def __init__(self, features: Features, steps: list[Any]) -> None:
+        self.features, self.steps = features, steps
+        self.is_identity = not steps and features.is_identity
+
+    def push(self, plane: Slice) -> Floats | None:
+        has_text = self.features.columns and self.features.columns.held
+        return None if self.steps or has_text else self.features.push(plane)
+
+    def pull(self, weight: Floats, moving: Bools | None) -> Floats:
+        return self.features.pull(pull_through(self.steps, weight, self.features.moving_columns(moving)))
+
+    def transform(self, rows: Any) -> Any:
+        inputs = self.features.inputs(rows, Holder(self.features.holders[0].kind))
+        output = transformed(self.steps, inputs)
+        return numbers_of(output) if is_sparse(output) or is_frame(output) else as_numbers(output, "A step's output")
 
 
-def is_skipped(step: Any) -> bool:
-    return step is None or step == "passthrough"
+def transformed(steps: list[Any], inputs: Any) -> Any:
+    for step in steps:
+        inputs = step.transform(inputs)
+    return inputs
 
 
 def pull_back(step: Any, weight: Floats, moving: Bools | None = None) -> Floats:
     """`moving` marks the input columns that vary, where that is known. Steps on the others need not be affine."""
     if is_skipped(step):
         return weight
-    name = type_name(step)
-    if name == "FrozenEstimator":
+    if FROZEN.unchanged(step):
         return pull_back(step.estimator, weight, moving)
-    if name == "Pipeline":
-        return pull_through([inner for _, inner in step.steps], weight, moving)
-    if name == "ColumnTransformer":
+    if CHAINS.unchanged(step):
+        return pull_through(links_of(step), weight, moving)
+    if COLUMN_TRANSFORMER.unchanged(step):
         return _column_transformer(step, weight, moving)
-    if name not in RULES:
+    if (rule := RULES.unchanged(step)) is None:
         raise NotExactError(f"The step {type(step).__name__} is not affine.")
     if getattr(step, "clip", False):
-        raise NotExactError(f"The step {name} is not affine, because of clip=True.")
-    return RULES[name](step, weight)
-
-
-def categories_of(step: Any) -> dict[int, Any]:
-    """The input columns that a leading ColumnTransformer encodes as categories, and the values that each may take."""
-    found: dict[int, Any] = {}
-    for name, part, _ in step.transformers_ if type_name(step) == "ColumnTransformer" else ():
-        for inner in [inner for _, inner in part.steps] if type_name(part) == "Pipeline" else [part]:
-            found.update(zip(step._transformer_to_input_indices[name], getattr(inner, "categories_", ())))
-    return found
+        raise NotExactError(f"The step {type(step).__name__} is not affine, because of clip=True.")
+    return rule(step, weight)
 
 
 def pull_through(steps: list[Any], weight: Floats, moving: Bools | None) -> Floats:
@@ -115,17 +117,20 @@ def _identity(step: Any, weight: Floats) -> Floats:
     return weight
 
 
-RULES: dict[str | None, Callable[[Any, Floats], Floats]] = by_type({
-    "StandardScaler RobustScaler MaxAbsScaler":
+RULES: ByType[Callable[[Any, Floats], Floats]] = ByType({
+    "sklearn.preprocessing: StandardScaler RobustScaler MaxAbsScaler":
         lambda step, weight: weight if step.scale_ is None else weight / step.scale_,
-    "MinMaxScaler": lambda step, weight: weight * step.scale_,
-    "PCA IncrementalPCA": _principal_components,
-    "TruncatedSVD FastICA GaussianRandomProjection SparseRandomProjection":
+    "sklearn.preprocessing: MinMaxScaler": lambda step, weight: weight * step.scale_,
+    "sklearn.preprocessing: FunctionTransformer": _identity,
+    "sklearn.decomposition: PCA IncrementalPCA": _principal_components,
+    "sklearn.decomposition: TruncatedSVD FastICA;"
+    "sklearn.random_projection: GaussianRandomProjection SparseRandomProjection":
         lambda step, weight: as_floats(weight @ step.components_, "components_"),
-    "LinearDiscriminantAnalysis": lambda step, weight: weight @ step.scalings_[:, : weight.shape[1]].T,
-    "SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe GenericUnivariateSelect VarianceThreshold "
-    "SelectFromModel RFE RFECV SequentialFeatureSelector": lambda step, weight: _scattered(weight, step.get_support()),
-    "SimpleImputer": _imputer,
-    "FeatureUnion": _union,
-    "FunctionTransformer": _identity,
+    "sklearn.discriminant_analysis: LinearDiscriminantAnalysis":
+        lambda step, weight: weight @ step.scalings_[:, : weight.shape[1]].T,
+    "sklearn.feature_selection: SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe GenericUnivariateSelect "
+    "VarianceThreshold SelectFromModel RFE RFECV SequentialFeatureSelector":
+        lambda step, weight: _scattered(weight, step.get_support()),
+    "sklearn.impute: SimpleImputer": _imputer,
+    "sklearn.pipeline: FeatureUnion": _union,
 })  # fmt: skip

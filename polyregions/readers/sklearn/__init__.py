@@ -1,0 +1,1 @@
+"""scikit-learn's estimators and pipelines, and those of other libraries that follow its interface."""

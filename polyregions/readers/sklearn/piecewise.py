@@ -1,0 +1,55 @@
+"""What scikit-learn's piecewise-linear estimators really decide."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...basics.arrays import as_floats
+from ...basics.errors import NotExactError
+from ...forms.affine import Affine, Centres
+from ...forms.form import Form, Steps
+from ...forms.piecewise import Neighbours, Network, Tree, Votes
+from .linear import stacked, support_vector_coefficients, tie_to_second
+from .wrappers import unwrap
+
+
+def perceptron(network: Any, steps: Steps) -> Form:
+    layers = list(zip(network.coefs_, network.intercepts_))
+    if (network.activation not in ("relu", "identity") and len(layers) > 1) or network.out_activation_ == "exp":
+        raise NotExactError(f"{type(network).__name__} with the activation {network.activation!r} is curved.")
+    if network.activation == "relu" and len(layers) > 1:
+        return Network(Affine(layers[0][0].T, layers[0][1], steps), layers[1:])
+    weight, bias = as_floats(layers[-1][0].T, "coefs_"), layers[-1][1]
+    for earlier, offset in layers[-2::-1]:
+        weight, bias = weight @ earlier.T, bias + weight @ offset
+    return Affine(weight, bias, steps)
+
+
+def support_vectors(machine: Any, steps: Steps) -> Form:
+    pairs, count = support_vector_coefficients(machine, steps), len(machine.classes_)
+    if count == 2:
+        return tie_to_second(pairs)
+    pairs = replace(pairs, weight=-pairs.weight, bias=-pairs.bias)
+    return Votes(pairs, count, zero_votes_second=not machine.break_ties, ties_by_sum=machine.break_ties)
+
+
+def one_against_one(wrapper: Any, steps: Steps) -> Form:
+    is_machine = hasattr(unwrap(wrapper.estimators_[0])[1], "kernel")
+    return Votes(stacked(wrapper.estimators_, steps), len(wrapper.classes_), is_machine, ties_by_sum=True)
+
+
+def tree(estimator: Any, steps: Steps, threshold: float | None = None) -> Form:
+    """The threshold cuts a regressor's values, or the second class's share."""
+    nodes = estimator.tree_
+    values = nodes.value[:, 0]
+    owners = values.argmax(axis=1) if threshold is None else values[:, -1] > threshold
+    children, missing_goes_first = np.c_[nodes.children_left, nodes.children_right], nodes.missing_go_to_left > 0
+    return Tree(nodes.feature, nodes.threshold, children, missing_goes_first, owners, nodes.n_features, steps)
+
+
+def nearest_neighbour(search: Any, steps: Steps) -> Form:
+    is_euclidean = search.effective_metric_ in ("euclidean", "l2")
+    if search.n_neighbors != 1 or not is_euclidean or callable(search.weights):
+        raise NotExactError("KNeighborsClassifier is exact only for one neighbour, in the euclidean metric.")
+    return Neighbours(Centres(as_floats(search._fit_X, "The training points"), steps), search._y)

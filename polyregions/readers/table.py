@@ -1,0 +1,69 @@
+"""Which reader takes which type. To add a model, write a reader and give it a row here."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..basics.classes import Label, Names, as_names
+from ..space.tables import Examples
+from .boosters import CatBoost, LightGBMBooster, XGBoostBooster
+from .function import Function, Predictor
+from .model import Model
+from .sklearn.estimator import Estimator
+from .skorch import Skorch
+from .statsmodels import Statsmodels
+from .types import ByType
+from .weights import Weights
+
+Reader = Callable[[Any, Examples, Names, float | None], Model]
+
+
+def _torch_module(module: Any, examples: Examples, names: Names, threshold: float | None, method: Any = None) -> Model:
+    from .torch.predict import read_module
+
+    return read_module(module, examples, names, threshold, method)
+
+
+READERS: ByType[Reader] = ByType({
+    "builtins: tuple list": Weights,
+    "torch.nn: Module; torch.export: ExportedProgram": _torch_module,
+    "sklearn.base: BaseEstimator": Estimator,
+    "xgboost: Booster": XGBoostBooster,
+    "lightgbm: Booster": LightGBMBooster,
+    "catboost: CatBoost": CatBoost,
+    "skorch: NeuralNet": Skorch,
+    "statsmodels.base.wrapper: ResultsWrapper; statsmodels.base.model: Results": Statsmodels,
+})  # fmt: skip
+
+
+def read(
+    model: Any, examples: Examples, labels: Iterable[Label] | None = None, threshold: float | None = None
+) -> Model:
+    names = as_names(labels)
+    if isinstance(model, type):
+        raise TypeError(f"Expected a fitted model, but got the class {model.__name__}. Make one and fit it first.")
+    reader = READERS.get(model)
+    if reader and not (reader is Estimator and callable(model) and not hasattr(model, "predict")):
+        return reader(model, examples, names, threshold)
+    if hasattr(model, "predict"):
+        return Predictor(model, examples, names, threshold)
+    if callable(model):
+        return _function(model, examples, names, threshold)
+    raise TypeError(
+        "model must be a (weight, bias) pair, a torch module, an object with predict, or a function, "
+        f"but got {type(model).__name__}."
+    )
+
+
+def _function(function: Any, examples: Examples, names: Names, threshold: float | None) -> Model:
+    """A model's method takes the inputs that the model takes."""
+    owner = getattr(function, "__self__", None)
+    if READERS.get(owner) is _torch_module:
+        return _torch_module(owner, examples, names, threshold, function)
+    if not hasattr(owner, "predict"):
+        return Function(function, examples, names, threshold)
+    if function == getattr(owner, "predict", None):
+        return read(owner, examples, names, threshold)
+    like = read(owner, examples)
+    assert isinstance(like, Predictor)
+    like.require_by_class(function.__name__)
+    return Function(function, examples, names, threshold, like)

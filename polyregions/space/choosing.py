@@ -1,0 +1,157 @@
+"""Planes chosen from data: two features, the principal plane, and the plane through three inputs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..basics.arrays import Floats, as_array, as_floats, is_sparse, require_finite
+from ..basics.classes import is_missing
+from .components import principal_components
+from .frames import Columns, is_frame, is_series, select
+from .slice import LEAST_STEPS, Slice, checked_limits, checked_plane
+from .tables import by_feature, numbers_of, position_of, read_table
+
+CHUNK_VALUES = 2**22
+
+
+def _enclosing(
+    coordinates: Floats, margin: float, origin: Floats, basis: Floats, columns: Columns | None, **details: Any
+) -> Slice:
+    """The slice of a plane that holds the data's coordinates, with room around them."""
+    if not 0 <= margin < math.inf:
+        raise ValueError(f"margin must be a share of the range, such as 0.05, but got {margin!r}.")
+    low, high = np.nanmin(coordinates, axis=0), np.nanmax(coordinates, axis=0)
+    # On an oblique plane, both axes have one unit, and a range may be only the other's rounding.
+    size = np.maximum(-low, high)
+    noise = 2 * LEAST_STEPS * np.spacing(size) if "axes" in details else 1e-12 * size.max()
+    room = np.where(high - low > noise, margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
+    xlim, ylim, *_ = [*zip(low - room, high + room), (0, 1)]
+    origin, basis = checked_plane(origin, basis)
+    columns = columns and columns.fixing(origin, (basis[0] != 0) | (basis[1] != 0))
+    return Slice(checked_limits(xlim, "xlim"), checked_limits(ylim, "ylim"), origin, basis, columns=columns, **details)
+
+
+def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float) -> Slice:
+    """Missing values are skipped."""
+    numbers, columns = read_table(X)
+    shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
+    size = table.shape[1]
+    if features is None or (size == 1 and np.array_equal(features, (0, 1))):
+        shown = tuple(range(min(size, 2)))
+    elif isinstance(features, str) or not hasattr(features, "__len__") or len(features) not in (1, 2):
+        raise ValueError(f"features must be a pair of indices or names, but got {features!r}.")
+    else:
+        shown = tuple(position_of(feature, shape, columns) for feature in features)
+    if len(set(shown)) < len(shown):
+        raise ValueError(f"features must be two different ones, but got {features!r}.")
+
+    origin, settled = np.zeros(size), np.zeros(size, bool)
+    settled[list(shown)] = True
+    if (values := {} if at is None else by_feature(at)) is None:
+        raise TypeError(f"at must be a dict from feature to value, or a frame's row, but got a {type(at).__name__}.")
+    for feature, value in values.items():
+        if columns and feature in columns.held:
+            columns = columns.holding(feature, value)
+            continue
+        position = position_of(feature, shape, columns)
+        if position in shown:
+            if not isinstance(at, Mapping):  # a whole row has the axes too
+                continue
+            raise ValueError(f"{feature!r} is an axis of the window, so it cannot be held fixed. Take it out of at=.")
+        value = as_array(value).item() if hasattr(value, "shape") else value
+        origin[position] = np.nan if is_missing(value) else as_floats(value, f"at[{feature!r}]").item()
+        settled[position] = True
+    require_finite(np.where(np.isnan(origin), 0, origin), "at")
+    if is_sparse(table):  # a column that is mostly zeros has the median 0
+        settled |= 2 * np.bincount(table.indices, minlength=size) < table.shape[0]
+    rest, step = np.flatnonzero(~settled), max(1, CHUNK_VALUES // table.shape[0])
+    for start in range(0, len(rest), step):
+        known = _known_columns(table, rest[start : start + step], columns)
+        origin[rest[start : start + step]] = (np.nanmedian if np.isnan(known).any() else np.median)(known, axis=0)
+    if columns and (flags := set(columns.flags)):  # one that is true in half the rows is not half true
+        origin[[index for index in rest if columns.numeric[index] in flags]] //= 1
+
+    basis = np.zeros((2, size))
+    basis[range(len(shown)), shown] = 1
+    names = [str(columns.numeric[index]) if columns else f"x{index}" for index in shown] + [""]
+    plain = columns is None and size == 2 and shown == (0, 1)
+    return _enclosing(
+        _known_columns(table, list(shown), columns),
+        margin,
+        origin.reshape(shape),
+        basis.reshape(2, *shape),
+        columns,
+        names=None if plain else (names[0], names[1]),
+        axes=shown,
+    )
+
+
+def _known_columns(table: Any, positions: Any, columns: Columns | None) -> Floats:
+    values = as_floats(table[:, positions], "X")
+    for fault, found in (
+        ("an infinite value", np.isinf(values).any(axis=0)),
+        ("only NaN", np.isnan(values).all(axis=0)),
+    ):
+        if found.any():
+            position = int(positions[found.argmax()])
+            name = columns.numeric[position] if columns else position
+            raise ValueError(f"Feature {name!r} of X holds {fault}. Drop or fill those values first.")
+    return values
+
+
+def principal_plane(X: Any, standardize: bool, margin: float) -> Slice:
+    numbers, columns = read_table(X)
+    if math.prod(numbers.shape[1:]) == 1:
+        return two_features(X, None, None, margin)
+    return principal_plane_of(numbers, columns, standardize, margin)
+
+
+def principal_plane_of(numbers: Any, columns: Columns | None, standardize: bool, margin: float) -> Slice:
+    shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
+    mean, units, directions, coordinates = principal_components(table, standardize)
+    origin, basis = mean.reshape(shape), (directions * units).reshape(2, *shape)
+    return _enclosing(
+        coordinates, margin, origin, basis, columns, names=("PC1", "PC2"), units=units if standardize else None
+    )
+
+
+def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
+    """The first input is the origin, and the second lies on the x axis."""
+    rows = [_as_row(each) for each in inputs]
+    columns = read_table(rows[0])[1] if is_frame(rows[0]) else None
+    if columns:
+        rows = [select(row, columns.numeric, "the first input") if is_frame(row) else row for row in rows]
+    tables = [numbers_of(row) for row in rows]
+    if len({table.shape for table in tables}) > 1 or tables[0].shape[0] != 1:
+        raise ValueError(f"Expected three single inputs of one shape, but got {[table.shape for table in tables]}.")
+    points = np.concatenate([as_floats(table, "an input") for table in tables]).reshape(3, -1)
+    require_finite(points, "The three inputs")
+
+    spokes = (points[1:] - points[0]).T
+    directions, triangle = np.linalg.qr(np.pad(spokes, ((0, int(len(spokes) < 2)), (0, 0))))
+    signs = np.sign(np.diag(triangle))
+    precision = max(np.finfo(table.dtype if table.dtype.kind == "f" else float).eps for table in tables)
+    moved = (spokes != 0).any(axis=1)
+    if abs(np.diag(triangle)).min() <= 4 * min(precision, 2**-23) * np.linalg.norm(points[:, moved]):
+        raise ValueError("The three inputs are collinear, so they span no plane. Replace one of them.")
+    shape = tables[0].shape[1:]
+    basis = (directions * signs).T * moved  # exactly zero, so that a shared feature keeps its value
+    coordinates = np.vstack([[0, 0], triangle.T * signs])
+    return _enclosing(coordinates, margin, points[0].reshape(shape), basis.reshape(2, *shape), columns)
+
+
+def any_plane(single: Floats, columns: Columns | None) -> Slice:
+    """A plane through one input, on which every numeric feature moves."""
+    basis = np.random.default_rng(0).normal(size=(2, *single.shape)) * (1 + abs(single))
+    return Slice((-1.0, 1.0), (-1.0, 1.0), single.copy(), basis, columns=columns)
+
+
+def _as_row(single: Any) -> Any:
+    """One input as a data set of one row."""
+    if is_series(single) and hasattr(single, "keys"):  # a row of a pandas frame
+        return single.to_frame().T
+    if is_sparse(single):
+        return single.reshape(1, -1)
+    return single if is_frame(single) else np.atleast_1d(as_array(single))[None]

@@ -1,0 +1,227 @@
+"""Data frames of any library, through narwhals, which is imported when the first one comes."""
+
+import importlib.util
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..basics.arrays import Array, Bools, Floats
+from ..basics.classes import abridged, is_missing
+
+
+def _narwhals() -> Any:
+    return importlib.import_module("narwhals.stable.v2")
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(type(X), "columns") and _narwhals().dependencies.is_into_dataframe(X)
+
+
+def is_series(X: Any) -> bool:
+    return hasattr(type(X), "to_frame") and _narwhals().dependencies.is_into_series(X)
+
+
+def as_frame(X: Any) -> Any:
+    """A frame or a series as a narwhals frame."""
+    X = X.to_frame() if is_series(X) else X
+    try:
+        # pandas can hold numbers as objects
+        return _narwhals().from_native(X.infer_objects() if _holds_objects(X) else X, eager_only=True)
+    except _narwhals().exceptions.DuplicateError:
+        raise ValueError(f"X has more than one column called {Counter(X.columns).most_common(1)[0][0]!r}.") from None
+
+
+def _holds_objects(X: Any) -> bool:
+    return hasattr(X, "infer_objects") and np.dtype(object) in set(X.dtypes)
+
+
+def column_names(X: Any) -> list[Any]:
+    return _narwhals().from_native(X).columns
+
+
+def select(X: Any, names: Sequence[Any], owner: str) -> Any:
+    """The named columns of a frame, in that order."""
+    frame = _narwhals().from_native(X)
+    places = {name: place for place, name in enumerate(frame.columns)}
+    if missing := [name for name in names if name not in places]:
+        raise ValueError(f"X lacks the columns {abridged(missing)} of {owner}. It has {abridged(frame.columns)}.")
+    return X if list(names) == frame.columns else frame[:, [places[name] for name in names]].to_native()
+
+
+def copy_of(X: Any) -> Any:
+    return _narwhals().from_native(X).clone().to_native()
+
+
+def rows_of(X: Any, rows: Any) -> Any:
+    return _narwhals().from_native(X)[rows].to_native() if is_frame(X) else X[rows]
+
+
+def frame_numbers(X: Any) -> Floats:
+    """Missing values become NaN."""
+    nw, frame = _narwhals(), as_frame(X)
+    if others := [name for name, dtype in frame.schema.items() if not (dtype.is_float() or dtype.is_integer())]:
+        try:
+            frame = frame.with_columns(nw.col(others).cast(nw.Float64))
+        except (TypeError, ValueError):
+            text = [name for name in others if not _is_numeric(frame.get_column(name))]
+            raise ValueError(f"X must hold numbers here, but the columns {abridged(text)} hold none.") from None
+    return frame.to_numpy().astype(np.float64, copy=False)
+
+
+def with_numbers(X: Any, names: Sequence[Any], numbers: Array) -> Any:
+    """A copy of a frame with new values in the named columns."""
+    frame = _narwhals().from_native(X)
+    columns = _new_frame(names, numbers, frame.implementation)
+    return frame.with_columns(columns.iter_columns()).to_native()
+
+
+def with_float_type(X: Any, dtype: np.dtype[Any]) -> Any:
+    """A frame with its floating-point columns in one precision."""
+    nw, frame = _narwhals(), _narwhals().from_native(X)
+    wanted = nw.Float32 if dtype.itemsize <= 4 else nw.Float64
+    names = [name for name, old in frame.schema.items() if old.is_float() and old != wanted]
+    return frame.with_columns(nw.col(names).cast(wanted)).to_native() if names else X
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A frame's layout. Numeric columns are the input space; the others, such as text, are held at one value.
+
+    Series here are narwhals series of one row, which keep their library's own type.
+    """
+
+    backend: Any
+    names: tuple[Any, ...]
+    held: dict[Any, Any] = field(default_factory=dict)  # a series for each column that is not numeric
+    whole: dict[Any, Any] = field(default_factory=dict)  # a series for each integer or boolean column
+    fixed: dict[Any, float] = field(default_factory=dict)  # the numeric columns that may keep their own type
+
+    @classmethod
+    def of(cls, X: Any) -> "Columns":
+        frame = as_frame(X)
+        first, held, whole = frame.head(1), {}, {}
+        for name, dtype in frame.schema.items():
+            if dtype.is_integer() or dtype.is_boolean():
+                whole[name] = first.get_column(name)
+            elif not (dtype.is_float() or _is_numeric(frame.get_column(name))):
+                held[name] = _commonest(frame.get_column(name))
+        return cls(frame.implementation, tuple(frame.columns), held, whole)
+
+    @classmethod
+    def named(cls, names: Iterable[Any]) -> "Columns":
+        """Numeric columns, in the library that the user seems to work with."""
+        libraries = ("pandas", "polars")
+        library = next(filter(sys.modules.get, libraries), None) or next(filter(importlib.util.find_spec, libraries))
+        return cls(_narwhals().Implementation.from_backend(library), tuple(names))
+
+    @cached_property
+    def numeric(self) -> list[Any]:
+        return [name for name in self.names if name not in self.held]
+
+    @property
+    def flags(self) -> list[Any]:
+        return [name for name, series in self.whole.items() if series.dtype.is_boolean()]
+
+    @property
+    def held_values(self) -> dict[Any, Any]:
+        values = {name: series.to_list()[0] for name, series in self.held.items()}
+        return {name: None if is_missing(value) else value for name, value in values.items()}
+
+    def holding(self, name: Any, value: Any) -> "Columns":
+        series = _with_value(self.held[name], None if is_missing(value) else value)
+        if series is None:
+            column = self.held[name]
+            if column.dtype in (_narwhals().Categorical, _narwhals().Enum):
+                known = abridged(column.cat.get_categories().to_list())
+                raise ValueError(f"{value!r} is not a category of {name!r}, which has {known}.")
+            raise ValueError(f"The column {name!r} has the type {column.dtype}, which cannot hold {value!r}.")
+        return replace(self, held=self.held | {name: series})
+
+    def fixing(self, values: Floats, moving: Bools) -> "Columns":
+        """Numeric columns that do not move keep their own type, where it can hold their value."""
+        pairs = zip(self.numeric, values.tolist(), moving.tolist())
+        fixed = {
+            name: value
+            for name, value, moves in pairs
+            if not moves and (math.isnan(value) or (name in self.whole and value.is_integer()))
+        }
+        return replace(self, fixed=fixed)
+
+    def renamed(self, names: Sequence[Any]) -> "Columns":
+        new = dict(zip(self.names, names))
+        held, whole, fixed = (
+            {new[name]: x for name, x in each.items()} for each in (self.held, self.whole, self.fixed)
+        )
+        return Columns(self.backend, tuple(names), held, whole, fixed)
+
+    def with_integers(self, names: Iterable[Any]) -> "Columns":
+        nw = _narwhals()
+        integers = {name: nw.new_series(name, [0], nw.Int64, backend=self.backend) for name in names}
+        return replace(self, whole=integers | self.whole)
+
+    @cached_property
+    def _constants(self) -> Any:
+        """A frame of one row, with the columns that are not plain float64; or None."""
+        nw, constants = _narwhals(), dict(self.held)
+        for name, value in self.fixed.items():
+            column = self.whole[name] if name in self.whole else nw.new_series(name, [0.0], backend=self.backend)
+            typed = None if math.isnan(value) else (bool if column.dtype.is_boolean() else int)(value)
+            if (typed is None or typed == value) and (series := _with_value(column, typed)) is not None:
+                constants[name] = series
+        constants = {name: nw.maybe_reset_index(series) for name, series in constants.items()}
+        return nw.from_dict(constants, backend=self.backend) if constants else None
+
+    def frame(self, numbers: Array, order: Sequence[Any] | None = None) -> Any:
+        """From (n, numeric columns) values. `order` lists the columns, if not as they came."""
+        nw, constants, numeric = _narwhals(), self._constants, self.numeric
+        if constants is None:
+            frame = _new_frame(numeric, numbers, self.backend)
+        else:
+            typed = set(constants.columns)
+            floats = [place for place, name in enumerate(numeric) if name not in typed]
+            parts = (
+                [_new_frame([numeric[place] for place in floats], numbers[:, floats], self.backend)] if floats else []
+            )
+            frame = nw.concat([*parts, nw.maybe_reset_index(constants[np.zeros(len(numbers), int)])], how="horizontal")
+        return select(frame.to_native(), self.names if order is None else order, "the window")
+
+    def key(self) -> tuple[Any, ...]:
+        """Equal for layouts that give equal frames."""
+        types = None if self._constants is None else dict(self._constants.schema)
+        return self.backend, self.names, self.held_values, types
+
+
+def _new_frame(names: Sequence[Any], numbers: Array, backend: Any) -> Any:
+    if all(isinstance(name, str) for name in names):  # quicker, but it takes only text for names
+        return _narwhals().from_numpy(numbers, schema=list(names), backend=backend)
+    return _narwhals().from_dict(dict(zip(names, numbers.T)), backend=backend)
+
+
+def _with_value(series: Any, value: Any) -> Any:
+    """None if the series' type cannot hold the value."""
+    with suppress(TypeError, ValueError, OverflowError, _narwhals().exceptions.NarwhalsError):
+        changed = series.scatter([0], [value])
+        if changed.dtype == series.dtype and changed.null_count() == (value is None):
+            return changed
+    return None
+
+
+def _is_numeric(series: Any) -> bool:
+    dtype = series.dtype
+    is_foreign = dtype == _narwhals().Unknown  # such as pandas' sparse columns
+    return series.to_numpy().dtype.kind in "biuf" if is_foreign else dtype.is_numeric() or dtype.is_boolean()
+
+
+def _commonest(series: Any) -> Any:
+    """The least of the commonest values, so that the order of the rows does not matter."""
+    modes = series.drop_nulls().mode()
+    with suppress(TypeError):  # values of mixed types
+        modes = modes.sort()
+    return (modes if len(modes) else series).head(1)
