@@ -10,7 +10,6 @@ from torch import nn
 import polyregions as pr
 from benchmarks.baselines import centred_network
 from polyregions.geometry.cells import mesh, networks
-from polyregions.space.slice import Slice
 
 from .data import disagreement
 from .heads import SQUARE
@@ -66,7 +65,7 @@ def test_without_biases(width, layers):
 @settings(max_examples=100)
 @given(seed=st.integers(0, 2**32), width=st.integers(1, 9), last_relu=st.booleans(), small=st.sampled_from([3, 100]))
 def test_dead_duplicate_and_opposite_units_and_tied_scores(seed, width, last_relu, small):
-    """Small integers make all of these common, and keep the model free of rounding at points with few bits."""
+    """Small integers make all of these common, and keep the reference exact at the points with few bits."""
     rng = np.random.default_rng(seed)
     layers = []
     for inputs, outputs in [(2, width), (width, width), (width, 4)]:
@@ -74,13 +73,17 @@ def test_dead_duplicate_and_opposite_units_and_tied_scores(seed, width, last_rel
             linear(rng.integers(-1, 2, (outputs, inputs)), (rng.integers(-1, 2, outputs) / 2).tolist()),
             nn.ReLU(),
         ]
-    network = nn.Sequential(*layers[: None if last_relu else -1]).double()
+    network = nn.Sequential(*layers[: None if last_relu else -1])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(networks, "SMALL", small)
-        patch.setattr(Slice, "numbers_at", lambda plane, points: np.round(points * 2**30) / 2**30)
-        regions = check_partition(pr.decision_regions(network, SQUARE, exact=True))
-    points = rng.integers(-(2**30), 2**30, (500, 2)) / 2**30
-    assert (regions.label_at(points) == predictor(network)(points)).all()
+        points = rng.integers(-(2**30), 2**30, (20_000, 2)) / 2**30
+        try:
+            found = check_partition(pr.decision_regions(network, SQUARE, exact=True)).label_at(points)
+        except pr.NotExactError:  # which is right only where the model's own rounding splits a tied area
+            found = None
+    expected = predictor(network)(points)
+    is_rounded = (network(torch.tensor(points).float()).argmax(1).numpy() != expected).any()
+    assert is_rounded if found is None else (found == expected).all()
 
 
 def test_equal_scores_go_to_the_first_class():

@@ -146,3 +146,37 @@ def test_a_narrow_range_far_away_and_a_row_as_at():
     assert np.ptp(pr.Window.around([[1.7e12, 0], [1.7e12 + 1, 1]], margin=0).xlim) == 1
     frame = customers()[0]
     assert pr.Window.around(frame, at=frame.iloc[2]).embed([0, 0]).city[0] == frame.city[2]
+
+
+def test_a_window_is_immutable():
+    origin = np.zeros(3)
+    window = pickle.loads(pickle.dumps(pr.Window(*UNIT, origin=origin, basis=np.eye(3)[:2])))
+    for change in (
+        lambda: setattr(window, "xlim", (0, 2)),
+        lambda: delattr(window, "names"),
+        lambda: setattr(window, "new", 1),
+    ):
+        with pytest.raises(AttributeError, match="immutable"):
+            change()
+    for change in (lambda: window.origin.fill(1), lambda: window.basis.setflags(write=True)):
+        with pytest.raises(ValueError, match=r"read-only|WRITEABLE"):
+            change()
+    assert origin.flags.writeable
+
+
+def test_windows_compare_by_all_that_they_hold():
+    frame = customers()[0]
+    makers = [
+        lambda: pr.Window.around(frame),
+        lambda: pr.Window.around(frame, at={"city": "Oslo"}),
+        lambda: pr.Window.around(frame, at={"city": None}),
+        lambda: pr.Window.around(frame, at={"member": np.nan}),
+        lambda: pr.Window.around(frame.astype({"member": int})),
+        lambda: pr.Window.around(frame.rename(columns={"member": "guest"})),
+        lambda: pr.Window.around(pl.DataFrame(frame.to_dict("list"))),
+        lambda: pr.Window.around(frame.drop(columns="city").to_numpy(float)),
+    ]
+    windows, again = [make() for make in makers], [pickle.loads(pickle.dumps(make())) for make in makers]
+    assert [[first == second for first in windows] for second in again] == np.eye(len(makers)).tolist()
+    assert len({*windows, *again}) == len(makers)
+    assert pr.Window.around([[0, 0], [1, 1]], margin=0) == pr.Window(*UNIT)

@@ -175,7 +175,7 @@ class Columns:
             typed = None if math.isnan(value) else (bool if column.dtype.is_boolean() else int)(value)
             if (typed is None or typed == value) and (series := _with_value(column, typed)) is not None:
                 constants[name] = series
-        constants = {name: nw.maybe_reset_index(series) for name, series in constants.items()}
+        constants = {name: nw.maybe_reset_index(series).to_native() for name, series in constants.items()}
         return nw.from_dict(constants, backend=self.backend) if constants else None
 
     def frame(self, numbers: Array, order: Sequence[Any] | None = None) -> Any:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...basics.arrays import Bools, Floats
+from ...basics.errors import NotExactError
 from ...forms.planar import PlaneNetwork, Stage
 from ..box import Box
 from .pieces import SmallNetwork
@@ -75,7 +76,7 @@ def shrink(source: PlaneNetwork | SmallNetwork, box: Box, by_class: bool) -> Sma
 
 def _require_finite(values: Floats) -> None:
     if not np.isfinite(values).all():
-        raise ValueError("The network's values must be finite, but some are infinite or NaN. Check its parameters.")
+        raise NotExactError("Some of the network's values are not finite.")
 
 
 def _range(terms: Floats) -> tuple[Floats, Floats]:

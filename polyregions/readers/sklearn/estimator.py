@@ -113,6 +113,8 @@ class Estimator(Predictor):
 def _require_fitted(estimator: Any) -> None:
     from sklearn.utils.validation import check_is_fitted
 
+    if THRESHOLDS.get(estimator):
+        estimator = inner_of(estimator)
     # Some wrappers of other libraries hold their state under names that scikit-learn does not look for.
     if type(estimator).__module__.startswith(("sklearn.", "imblearn.", "xgboost.", "lightgbm.")):
         check_is_fitted(estimator, msg="This %(name)s is not fitted yet. Call fit(X, y) first.")

@@ -53,7 +53,7 @@ class Module(Model):
         self.evaluation = Evaluation([module])
         self.is_plain_linear = self.method is module and _is_plain_linear(module)
         if self.is_plain_linear:  # which takes images flattened
-            self.features.shape = (self.module.weight.shape[1],)
+            self.features.shape = (self.features.size if self.features.is_identity else 1,)
         self.squash: str | None = None
 
     @cached_property

@@ -124,7 +124,7 @@ class Predict(Method):
         """The forward pass knows of the classes that win nowhere in the window too."""
         if hasattr(self.module, "classes_") or not self.gives_labels or self._sample.dtype == bool:
             return super().known_labels()
-        return self._forward and range(max(2, self._forward.column_count))
+        return range(max(2, self._forward.column_count)) if self._forward else None
 
     def form(self) -> Form:
         try:
