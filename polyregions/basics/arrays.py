@@ -32,22 +32,30 @@ def as_array(values: Any) -> Array:
     """A list, tensor, frame or sparse matrix as an array, without a copy where it can be had."""
     if isinstance(values, np.ndarray):
         return np.asarray(values)
+    if isinstance(values, list | tuple):
+        return _from_list(values)
     if is_instance(values, "torch", "Tensor"):
         tensor = values.detach().to_dense()
         # numpy has no bfloat16
         return (tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor).numpy(force=True)
     if is_sparse(values):
         return values.toarray()
-    if isinstance(values, list | tuple) and values and is_instance(values[0], "torch", "Tensor"):
-        return np.array([as_array(item) for item in values])
-    array = np.asarray(values)
+    return np.asarray(values)
+
+
+def _from_list(items: list[Any] | tuple[Any, ...]) -> Array:
+    if items and is_instance(items[0], "torch", "Tensor"):
+        return np.array([as_array(item) for item in items])
+    array = np.asarray(items)
     # numpy makes text of numbers among text, and floats of integers that no one type holds
-    is_rounded = array.dtype.kind == "f" and isinstance(values, list | tuple) and (abs(array) > np.float64(2**53)).any()
-    return np.array(values, object) if array.dtype.kind == "U" or is_rounded else array
+    is_rounded = array.dtype.kind == "f" and len(items) > 0 and all(type(item) is int for item in items)
+    return np.array(items, object) if array.dtype.kind == "U" or is_rounded else array
 
 
 def as_numbers(values: Any, name: str) -> Array:
     """Real numbers in the precision that they came in, so that a large array is not copied. Masked ones are NaN."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     try:
         array = as_array(values)
         if array.dtype.kind == "O":

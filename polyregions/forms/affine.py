@@ -27,13 +27,13 @@ class Affine(Form):
 
     def on(self, plane: Slice) -> Planes:
         rows = np.zeros((len(self.bias), 4))
-        if (spanning := self.steps.push(plane)) is None:
+        if plane.is_bare and self.steps.is_identity:
+            weight = as_floats(self.weight, "weight")
+            rows[:, 0], rows[:, 1] = weight[:, 0], weight[:, 1]
+        elif (spanning := self.steps.push(plane)) is None:
             weight = as_floats(self.weight, "weight")
             rows[:, :2] = self.steps.pull(weight, plane.moving) @ plane.directions.T
             rows[:, 2] = weight @ known_features(self.steps, plane, np.zeros((1, 2)))[0]
-        elif plane.is_bare and self.steps.is_identity:
-            weight = as_floats(self.weight, "weight")
-            rows[:, 0], rows[:, 1] = weight[:, 0], weight[:, 1]
         else:
             rows[:, :3] = product(self.weight, require_known(spanning).T)
         if not np.isfinite(rows).all():
@@ -98,9 +98,11 @@ def require_known(features: Floats) -> Floats:
 
 def product(weight: Any, columns: Floats) -> Floats:
     """weight @ columns in float64, converting a few rows at a time."""
-    result = np.empty((columns.shape[1], weight.shape[0]))
-    step = max(1, CHUNK_VALUES // weight.shape[1], columns.shape[1])
+    result, vectors = np.empty((weight.shape[0], columns.shape[1])), np.ascontiguousarray(columns.T)
+    step = max(1, CHUNK_VALUES // weight.shape[1], len(vectors))
+    is_thin = len(vectors) <= 3 and weight.shape[1] >= 256  # a matrix product would spend its time on packing the rows
     with np.errstate(all="ignore"):
-        for start in range(0, weight.shape[0], step):
-            result[:, start : start + step] = columns.T @ as_floats(weight[start : start + step], "weight").T
-    return result.T
+        for start in range(0, len(result), step):
+            rows = as_floats(weight[start : start + step], "weight")
+            result[start : start + step] = np.vecdot(rows[:, None], vectors) if is_thin else rows @ columns
+    return result

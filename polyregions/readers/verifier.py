@@ -17,7 +17,7 @@ InnerPoints = Callable[[int, int], tuple[Floats, Ints]]
 WORK = 2**28  # the budget, in multiplications by a parameter
 VALUE_WORK = 64  # what each value that the model holds for an input counts for
 LEAST_POINTS, MOST_POINTS = 8, 4096
-ACROSS = 256  # points that are spread over the window
+ACROSS = 128  # points that are spread over the window
 VISIBLE_DISTANCE = 0.01  # of the window's side: how far from a boundary the model's rounding may decide
 VISIBLE_AREA = 0.005  # and over how much of the window
 COMPASS = np.array([[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]])
@@ -36,13 +36,18 @@ def verify(model: Model, plane: Slice, on_plane: PlaneForm, inner_points: InnerP
     across = min(count // 2 if inner_points else count, ACROSS)
     with model.running(), model.at_full_precision():
         if isinstance(on_plane, Planes | PlaneNetwork):
-            inner = inner_points(count - across, 0) if inner_points else (np.zeros((0, 2)), np.zeros(0, int))
+            by_area = 0 if isinstance(on_plane, Planes) else across // 2
+            inner = (
+                inner_points(count - across - by_area, by_area)
+                if inner_points
+                else (np.zeros((0, 2)), np.zeros(0, int))
+            )
             check = _ScoreCheck(model, plane, on_plane)
             # Where rounding shows at all, look closer at how much it decides.
             if check.rounded(across, *inner) and check.rounded(count) > max(1, VISIBLE_AREA * count):
                 raise _rounding_decides()
         elif inner_points:
-            points, claimed = inner_points(count - across, across)
+            points, claimed = inner_points(count - across, 2 * across)
             if (model.winners(plane.numbers_at(points)) != claimed).any():
                 raise _mismatch()
 
@@ -120,7 +125,7 @@ def agree(
 
 def _usual_sizes(scores: Floats, term_sizes: Floats) -> Floats:
     """For each class. A score may be small at a point only because its terms cancel there."""
-    usual = np.maximum(np.median(abs(scores), axis=0), np.median(abs(scores.max(axis=1))))
+    usual = np.maximum(np.median(abs(scores), axis=0), abs(scores.max(axis=1)).max())
     return np.fmax(usual, term_sizes)
 
 

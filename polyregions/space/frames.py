@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..basics.arrays import Array, Bools, Floats
 from ..basics.classes import abridged, is_missing
 
 
+@cache
 def _narwhals() -> Any:
     return importlib.import_module("narwhals.stable.v2")
 
@@ -190,7 +191,8 @@ class Columns:
                 [_new_frame([numeric[place] for place in floats], numbers[:, floats], self.backend)] if floats else []
             )
             frame = nw.concat([*parts, nw.maybe_reset_index(constants[np.zeros(len(numbers), int)])], how="horizontal")
-        return select(frame.to_native(), self.names if order is None else order, "the window")
+        order = list(self.names if order is None else order)
+        return frame.to_native() if constants is None and order == numeric else select(frame.to_native(), order, "X")
 
     def key(self) -> tuple[Any, ...]:
         """Equal for layouts that give equal frames."""

@@ -172,6 +172,8 @@ def _key(plane: Slice) -> tuple[Any, ...]:
 
 def as_resolution(resolution: Any, most: int) -> tuple[int, int]:
     """(columns, rows), from that or from one number for both."""
+    if type(resolution) is int and 1 <= resolution <= most:
+        return resolution, resolution
     sizes = np.asarray(resolution)
     if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (2,)) or sizes.min() < 1:
         raise ValueError(

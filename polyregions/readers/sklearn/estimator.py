@@ -21,7 +21,8 @@ from .wrappers import THRESHOLDS, inner_of, unwrap
 
 class Estimator(Predictor):
     def __init__(self, estimator: Any, examples: Examples, names: Names, threshold: float | None) -> None:
-        _require_fitted(estimator)
+        if not hasattr(estimator, "classes_"):
+            _require_fitted(estimator)
         if not hasattr(estimator, "predict"):
             raise TypeError(
                 f"This {type(estimator).__name__} has no predict, so it cannot label new points. "

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from ..outputs import as_output, one_row_each
 from .operations import AFFINE, INSPECTIONS, MATRIX_PRODUCTS, name_of
 
 SQUASHES = {"softmax", "log_softmax", "sigmoid", "special_expit", "log_sigmoid"}
@@ -24,6 +25,16 @@ class Squash(NamedTuple):
     result: Tensor
     version: int  # of the result, when it was made
     dimension: int | None
+
+
+class Watched(NamedTuple):
+    """What one pass showed."""
+
+    output: Any  # (inputs, columns), without the squash
+    squash: str | None
+    is_linear: bool
+    width: int  # the most values that were held for one input
+    epsilon: float
 
 
 class Ending(TorchFunctionMode):
@@ -51,6 +62,15 @@ class Ending(TorchFunctionMode):
             if result.itemsize < 4 and result.is_floating_point():
                 self.epsilon = max(self.epsilon, torch.finfo(result.dtype).eps)
         return result
+
+    def watched(self, output: Any, count: int) -> Watched:
+        squash = None
+        if isinstance(output, Tensor):
+            squash, logits = self.strip(output, count)
+            output = one_row_each(logits.reshape(output.shape), count)
+        else:
+            output = as_output(output, count)
+        return Watched(output, squash, self.is_linear, max(self.widest // count, output.shape[1]), self.epsilon)
 
     def strip(self, output: Tensor, count: int) -> tuple[str | None, Tensor]:
         """The squashing function that the output came from, perhaps reshaped, and its logits; else the output."""

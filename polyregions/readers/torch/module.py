@@ -22,7 +22,7 @@ from ..features import Features, tensor_holders
 from ..model import Model
 from ..outputs import are_labels, as_output, one_row_each, read_opaque
 from ..weights import require_usable_bias
-from .ending import Ending
+from .ending import Ending, Watched
 from .evaluation import Evaluation, FullPrecision, has_reduced_precision
 from .recorder import Recording, record
 from .taped import Taped
@@ -54,25 +54,34 @@ class Module(Model):
         self.is_plain_linear = self.method is module and _is_plain_linear(module)
         if self.is_plain_linear:  # which takes images flattened
             self.features.shape = (self.features.size if self.features.is_identity else 1,)
-        self.squash: str | None = None
 
     @cached_property
-    def _probe(self) -> tuple[Any, Ending]:
-        return self._watch(self.features.examples.draw(FIRST_PROBES))
+    def first_pass(self) -> Watched:
+        """The recording serves for this where it can, which spares a large module one pass."""
+        if self.is_plain_linear:
+            weight = self.module.weight
+            return Watched(weight.new_empty(0, len(weight)), None, True, max(16, len(weight)), 0.0)
+        if isinstance(recording := self._recording, Recording) and recording.watched:
+            self.features.holders = self.features.holders[:1]
+            return recording.watched
+        first_holder = self.features.holders[0]
+        with self.evaluation:
+            watched = self.features.call(self._watched, self.features.examples.draw(FIRST_PROBES))
+        if self.features.holders[0] != first_holder:
+            del self._recording
+        return watched
 
     @cached_property
     def decision(self) -> Decision:
-        if self.is_plain_linear:
-            return Scores(self.column_count, "logits", self.names, self.threshold)
-        (output, ending), threshold = self._probe, self.threshold
+        (output, squash, is_linear, _, _), threshold = self.first_pass, self.threshold
         is_chance = getattr(self.method, "__name__", "") == "predict_proba"
         columns = output.shape[1]
-        if self.squash and "softmax" not in self.squash:
+        if squash and "softmax" not in squash:
             if threshold is not None and columns == 1:
-                threshold = logit(np.exp(min(threshold, 0)) if self.squash == "log_sigmoid" else threshold)
+                threshold = logit(np.exp(min(threshold, 0)) if squash == "log_sigmoid" else threshold)
             return Scores(columns, "logits" if columns == 1 else "sigmoids", self.names, threshold)
         is_float = isinstance(output, Tensor) and output.is_floating_point()
-        if self.squash or (is_float and ending.is_linear and not (self._script or is_chance)):
+        if squash or (is_float and is_linear and not (self._script or is_chance)):
             return Scores(columns, "logits", self.names, threshold)
         if is_chance:
             level = 0.5 if threshold is None and columns == 1 else threshold
@@ -86,10 +95,6 @@ class Module(Model):
     def known_labels(self) -> Iterable[Label] | None:
         return getattr(self.module, "classes_", None)
 
-    @property
-    def column_count(self) -> int:
-        return len(self.module.weight) if self.is_plain_linear else self._probe[0].shape[1]
-
     def _decided_classes(self) -> int | None:
         """How many there are, if the tape shows how the labels come about."""
         recording = self._recording
@@ -97,7 +102,7 @@ class Module(Model):
 
     @property
     def width(self) -> int:
-        return max(16 if self.is_plain_linear else self._probe[1].widest // FIRST_PROBES, self.column_count)
+        return self.first_pass.width
 
     @property
     def dtype(self) -> torch.dtype:
@@ -112,8 +117,7 @@ class Module(Model):
     @property
     def coarsest_epsilon(self) -> float:
         is_reduced = self.dtype == torch.float32 and has_reduced_precision(self.device)
-        coarsest = 0.0 if self.is_plain_linear else self._probe[1].epsilon
-        return max(2.0**-7 if is_reduced else 2.0**-16, torch.finfo(self.dtype).eps, coarsest)
+        return max(2.0**-7 if is_reduced else 2.0**-16, torch.finfo(self.dtype).eps, self.first_pass.epsilon)
 
     @property
     def gives_form_scores(self) -> bool:
@@ -122,9 +126,7 @@ class Module(Model):
     @property
     def gives_tensors(self) -> bool:
         """Whether it also takes them, so that it can be run on its own device from start to end."""
-        return self.is_plain_linear or (
-            isinstance(self._probe[0], Tensor) and self.features.holders[0].kind == "tensor"
-        )
+        return isinstance(self.first_pass.output, Tensor) and self.features.holders[0].kind == "tensor"
 
     def running(self) -> AbstractContextManager[Any]:
         return self.evaluation
@@ -151,31 +153,23 @@ class Module(Model):
             )
         return output
 
-    def _watch(self, rows: Any) -> tuple[Any, Ending]:
-        with self.evaluation:
-            return self.features.call(self._watched, rows)
-
-    def _watched(self, inputs: Any) -> tuple[Any, Ending]:
+    def _watched(self, inputs: Any) -> Watched:
         count = inputs.shape[0]
         with Ending() as ending:
             output = self.call(inputs)
-        if not isinstance(output, Tensor):
-            return as_output(output, count), ending
-        self.squash, logits = ending.strip(output, count)
-        return one_row_each(logits.reshape(output.shape), count), ending
+        return ending.watched(output, count)
 
     def run(self, inputs: Any) -> Any:
         """The outputs on the module's own device. A final softmax or sigmoid is taken off, because it saturates."""
         with self.evaluation:
-            if self.squash:
-                return self._watched(inputs)[0]
+            if self.first_pass.squash:
+                return self._watched(inputs).output
             count = inputs.shape[0]
             output = self.call(inputs)
             return one_row_each(output, count) if isinstance(output, Tensor) else as_output(output, count)
 
     def outputs(self, rows: Any) -> Array:
-        if not self.is_plain_linear:
-            _ = self._probe  # which finds any final softmax or sigmoid
+        _ = self.first_pass  # which settles the holder
         output = as_array(self.features.call(self.run, rows))
         if output.dtype.kind == "f" and output.max() == np.inf:
             raise ValueError("The module's scores must be finite, but some are infinite. Check its parameters.")
@@ -197,7 +191,7 @@ class Module(Model):
         with self.evaluation:
             inputs = self.features.inputs(self.features.examples.draw(1), holder)
             try:
-                return record(self.module, self.call, inputs, strips=self.squash is not None)
+                return record(self.module, self.call, inputs)
             except NotExactError as error:
                 return str(error)
 

@@ -88,7 +88,7 @@ class Predict(Method):
 
     @property
     def gives_labels(self) -> bool:
-        return are_labels(self._sample) and not self.squash
+        return are_labels(self._sample) and not self.first_pass.squash
 
     def behind(self, method: Any, names: Names = None, threshold: float | None = None) -> Module | None:
         """The forward pass or another method, unless the labels show that `predict` does not go by it."""
@@ -124,7 +124,7 @@ class Predict(Method):
         """The forward pass knows of the classes that win nowhere in the window too."""
         if hasattr(self.module, "classes_") or not self.gives_labels or self._sample.dtype == bool:
             return super().known_labels()
-        return range(max(2, self._forward.column_count)) if self._forward else None
+        return range(max(2, self._forward.first_pass.output.shape[1])) if self._forward else None
 
     def form(self) -> Form:
         try:

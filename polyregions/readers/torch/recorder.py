@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ...basics.errors import NotExactError
-from .ending import Ending
+from .ending import Ending, Watched
 from .kinks import KINKS
 from .operations import AFFINE, CASTS, INSPECTIONS, Call, Traced, UnsupportedError, map_leaves, name_of
 from .tape import Tape
@@ -28,28 +28,31 @@ class Recording(NamedTuple):
     tape: Tape
     verdict: Verdict | None  # if the output is labels
     epsilon: float  # of the coarsest type on the way
+    watched: Watched | None  # if the output is scores. The tape then ends before a final softmax or sigmoid.
 
 
-def record(module: torch.nn.Module, call: Callable[[Tensor], Any], inputs: Tensor, strips: bool) -> Recording:
-    """One pass on a batch of one input. With `strips`, the tape ends before a final softmax or sigmoid."""
+def record(module: torch.nn.Module, call: Callable[[Tensor], Any], inputs: Tensor) -> Recording:
+    """One pass on a batch of one input."""
     recorder = Recorder(module, inputs)
     try:
         with Unseen(recorder), recorder, Ending() as ending:
             output = call(inputs)
-    except Exception as error:  # it has just run on a larger batch
+    except Exception as error:  # any fault of the module's own shows again on a larger batch
         raise NotExactError(recorder.refusal or f"The module fails on a batch of one input: {error}") from error
     state: State | None = recorder.refusal
-    if isinstance(output, Tensor):
-        state = state or recorder.state_of(ending.strip(output, 1)[1] if strips else output)
-    elif isinstance(output, Sealed):
+    if isinstance(output, Sealed):
         state = state or output.verdict
+    elif isinstance(output, Tensor):
+        state = state or recorder.state_of(ending.strip(output, 1)[1])
     if isinstance(state, Verdict) and not state.is_decided:
         state = state.fault
     if state is None or isinstance(state, str):
         raise NotExactError(state or "The output does not come from the input by torch operations that can be seen.")
-    verdict = state if isinstance(state, Verdict) else None
-    recorder.tape.output = state.scores if isinstance(state, Verdict) else state
-    return Recording(recorder.tape, verdict, recorder.epsilon)
+    if isinstance(state, Verdict):
+        recorder.tape.output = state.scores
+        return Recording(recorder.tape, state, recorder.epsilon, None)
+    recorder.tape.output = state
+    return Recording(recorder.tape, None, recorder.epsilon, ending.watched(output, 1))
 
 
 class Known(NamedTuple):
