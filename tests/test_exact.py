@@ -5,10 +5,10 @@ from math import prod
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from polyregions.geometry.exact import determinant
+from polyregions.geometry.exact import Row, determinant
 
 numbers = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0.0, 0.1, 0.3, 1.0, -1.0, 5e-324])
-rows = st.tuples(numbers, numbers, numbers, numbers, st.sampled_from([0.0, 1.0]))
+rows = st.builds(Row, numbers, numbers, numbers, numbers, st.sampled_from([0.0, 1.0]))
 
 
 @settings(max_examples=300)

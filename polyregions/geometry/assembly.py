@@ -1,16 +1,27 @@
 """From labelled edges that do not cross to the rings, holes and polygons of each class."""
 
+from typing import NamedTuple
+
 import numpy as np
 import shapely
 
 from ..basics.arrays import Bools, Floats, Ints
-from ..basics.compiling import jitable, kernel
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, jitable, kernel
 from .box import FRAME
-from .partition import Edges, Partition, run_starts
+from .partition import HEAD, LEFT, RIGHT, TAIL, Edges, Partition, run_starts
 from .predicates import point_at, turn
 
 NONE = -1
-TAIL, HEAD, LEFT, RIGHT = range(4)
+
+
+class Rings(NamedTuple):
+    """Closed simple rings in class order, not yet grouped into polygons."""
+
+    corners: Ints  # (corners,): vertices, ring after ring; a ring's last repeats its first
+    across: Ints  # (corners,): the class beyond the edge that leaves each corner, or FRAME
+    starts: Ints  # (rings + 1,): into corners
+    owners: Ints  # (rings,): the class on the left
+    is_shell: Bools  # (rings,): or else a hole
 
 
 def assemble(edges: Edges) -> Partition:
@@ -54,7 +65,7 @@ def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_she
 
 
 @kernel(seconds_per_row=1.2e-5)
-def _link_rings(edges: Ints, vertices: Floats) -> tuple[Ints, Ints, Ints, Ints, Bools]:
+def _link_rings(edges: Ints, vertices: Floats) -> Rings:
     """Follow directed edges, sorted by the class on their left, into simple rings."""
     count = len(edges)
     corners, across = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
@@ -64,10 +75,11 @@ def _link_rings(edges: Ints, vertices: Floats) -> tuple[Ints, Ints, Ints, Ints, 
     for edge in range(count):
         degree[edges[edge, TAIL]] += 1
 
+    # For each vertex, a linked list of the present class's edges that leave it.
     first_out, next_out = np.full(len(vertices), NONE, np.int32), np.empty(count, np.int32)
     taken = np.zeros(count, np.bool_)
     path, place_on_path = np.empty(count, np.int32), np.full(len(vertices), NONE, np.int32)
-    stop = 0
+    stop = steps = 0
     while stop < count:
         start = stop
         while stop < count and edges[stop, LEFT] == edges[start, LEFT]:
@@ -90,26 +102,30 @@ def _link_rings(edges: Ints, vertices: Floats) -> tuple[Ints, Ints, Ints, Ints, 
                     for member in ring:
                         place_on_path[edges[member, TAIL]] = NONE
                     length = loop
-                edge = _sharpest_left(edge, edges, vertices, first_out, next_out)
+                edge, steps = _sharpest_left(edge, edges, vertices, first_out, next_out, steps)
         for edge in range(start, stop):
             first_out[edges[edge, TAIL]] = NONE
     size = starts[rings]
-    return corners[:size], across[:size], starts[: rings + 1], owners[:rings], is_shell[:rings]
+    return Rings(corners[:size], across[:size], starts[: rings + 1], owners[:rings], is_shell[:rings])
 
 
 @jitable
-def _sharpest_left(edge: int, edges: Ints, vertices: Floats, first_out: Ints, next_out: Ints) -> int:
-    """The edge that goes on around the same wedge, where a class meets itself at a point."""
+def _sharpest_left(
+    edge: int, edges: Ints, vertices: Floats, first_out: Ints, next_out: Ints, steps: int
+) -> tuple[int, int]:
+    """The edge that goes on around the same wedge, where a class meets itself at a point, and the steps so far."""
+    steps = heed_interrupt(steps, QUICK_STEPS)
     best = int(first_out[edges[edge, HEAD]])
     rival = int(next_out[best])
     while rival != NONE:
+        steps = heed_interrupt(steps, QUICK_STEPS)
         before, here = point_at(vertices, edges[edge, TAIL]), point_at(vertices, edges[edge, HEAD])
         best_end, rival_end = point_at(vertices, edges[best, HEAD]), point_at(vertices, edges[rival, HEAD])
         best_is_left, rival_is_left = turn(before, here, best_end) > 0, turn(before, here, rival_end) > 0
         if rival_is_left if best_is_left != rival_is_left else turn(here, best_end, rival_end) > 0:
             best = rival
         rival = int(next_out[rival])
-    return best
+    return best, steps
 
 
 @jitable
@@ -121,6 +137,7 @@ def _write_ring(ring: Ints, edges: Ints, vertices: Floats, degree: Ints, corners
         offset += 1
     start = size
     for step in range(offset - len(ring), offset):
+        heed_interrupt(step - offset + len(ring), QUICK_STEPS)
         arriving, leaving = ring[(step - 1) % len(ring)], ring[step]
         vertex = edges[leaving, TAIL]
         if degree[vertex] <= 2 and edges[arriving, RIGHT] == edges[leaving, RIGHT]:

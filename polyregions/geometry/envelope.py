@@ -13,32 +13,45 @@ A new plane cuts off the vertices below it:
 Triangle t owns the slots 4t, 4t + 1 and 4t + 2. A slot is a corner, and also the edge to the next corner.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, clamp
-from .exact import Row
+from .exact import C_LOW, A, B, C, Row
 from .order import insertion_order
 from .predicates import Point, meeting_point, point_at, rises_above, slope_turn
 
-WALLS = 4  # rows 0 to 3 face +x, +y, -x and -y
+WALLS = 4
+EAST, NORTH, WEST, SOUTH = range(WALLS)  # the first rows; the planes follow
 OUTSIDE = 0  # the slot beyond an edge between two walls; triangle 0 is not used
+RIM_TAIL, RIM_HEAD, RIM_BEYOND = range(3)  # the columns of a rim: an edge's two rows, and the slot across it
+
+
+class Envelope(NamedTuple):
+    """The faces of the planes that are on top somewhere, as closed rings in plane order."""
+
+    vertices: Floats  # (triangles, 2)
+    corners: Ints  # (corners,): vertices, ring after ring; a ring's last repeats its first
+    across: Ints  # (corners,): the plane beyond the edge that leaves each corner, or FRAME
+    starts: Ints  # (rings + 1,): into corners
+    winners: Ints  # (rings,): planes
+    is_sound: bool  # the rings are clearly convex after rounding, with no tiny edge
 
 
 @kernel(seconds_per_row=2.5e-4)
-def envelope(planes: Floats, box: Box, grain: Point) -> tuple[Floats, Ints, Ints, Ints, Ints, bool]:
-    """The faces of the planes (a, b, c, c_low) that are on top somewhere, as closed rings in plane order.
-
-    Returns the vertices, each ring's corners, the plane across the edge that leaves each corner, where the rings
-    start, the winners, and whether the rings are sound: clearly convex after rounding, with no tiny edge.
-    """
+def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
+    """Planes are rows (a, b, c, c_low)."""
     order = insertion_order(planes, box)
     rows = np.zeros((WALLS + len(planes), 4))
-    rows[0, 0], rows[1, 1], rows[2, 0], rows[3, 1] = 1.0, 1.0, -1.0, -1.0
-    rows[0, 2], rows[1, 2], rows[2, 2], rows[3, 2] = -box[1], -box[3], box[0], box[2]
+    x_min, x_max, y_min, y_max = box
+    rows[EAST, A], rows[NORTH, B], rows[WEST, A], rows[SOUTH, B] = 1.0, 1.0, -1.0, -1.0
+    rows[EAST, C], rows[NORTH, C], rows[WEST, C], rows[SOUTH, C] = -x_max, -y_max, x_min, y_min
     plane_of = np.full(len(rows), FRAME, np.int32)
     for position, plane in enumerate(order):
+        heed_interrupt(position, QUICK_STEPS)
         plane_of[WALLS + position] = plane
         for column in range(4):
             rows[WALLS + position, column] = planes[plane, column]
@@ -46,12 +59,12 @@ def envelope(planes: Floats, box: Box, grain: Point) -> tuple[Floats, Ints, Ints
     row_at, twin = _insert_all(rows)
     vertices = _place_vertices(rows, row_at, box, grain)
     corners, across, starts, winners = _walk_faces(row_at, twin, plane_of)
-    return vertices, corners, across, starts, winners, _are_sound(vertices, row_at, twin, grain)
+    return Envelope(vertices, corners, across, starts, winners, _are_sound(vertices, row_at, twin, grain))
 
 
 @inlined
 def _row(rows: Floats, index: int) -> Row:
-    return rows[index, 0], rows[index, 1], rows[index, 2], rows[index, 3], 1.0 if index >= WALLS else 0.0
+    return Row(rows[index, A], rows[index, B], rows[index, C], rows[index, C_LOW], 1.0 if index >= WALLS else 0.0)
 
 
 @inlined
@@ -76,12 +89,12 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
         twin[slot + 1], twin[slot + 2] = 4 * ((wall + 1) % WALLS + 1) + 2, 4 * ((wall - 1) % WALLS + 1) + 1
     used = WALLS + 1
 
-    cut_by = np.zeros(capacity, np.uint32)
+    cut_by = np.zeros(capacity, np.uint32)  # the last row that cut each triangle off
     spare = np.empty(capacity, np.uint32)  # first slots of the triangles that were cut off
     spares = 0
-    rim = np.empty((len(rows), 3), np.uint32)  # from row, to row, slot beyond
-    made_from = np.empty(len(rows), np.uint32)
-    here = 4
+    rim = np.empty((len(rows), 3), np.uint32)
+    made_from = np.empty(len(rows), np.uint32)  # the first slot of the triangle on the rim's edge from each row
+    here, steps = 4, 0
 
     for new in range(WALLS + 1, len(rows)):
         plane = _row(rows, new)
@@ -89,6 +102,7 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
         # Walk to the vertex where the plane stands highest over the envelope: the triangle that holds its slope.
         slot, edges_left = here, 3
         while edges_left:
+            steps = heed_interrupt(steps, QUICK_STEPS)
             if slope_turn(_row(rows, row_at[slot]), _row(rows, row_at[_next(slot)]), plane) < 0:
                 slot, edges_left = int(twin[slot]), 3
             slot, edges_left = _next(slot), edges_left - 1
@@ -102,6 +116,7 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
         visited, spares, rim_size = spares, spares + 1, 0
         while visited < spares:
             for slot in range(spare[visited], spare[visited] + 3):
+                steps = heed_interrupt(steps, QUICK_STEPS)
                 beyond = int(twin[slot])
                 if cut_by[beyond >> 2] == new:
                     continue
@@ -113,7 +128,7 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
                     spare[spares] = beyond & ~3
                     spares += 1
                 else:
-                    rim[rim_size, 0], rim[rim_size, 1], rim[rim_size, 2] = tail, head, beyond
+                    rim[rim_size, RIM_TAIL], rim[rim_size, RIM_HEAD], rim[rim_size, RIM_BEYOND] = tail, head, beyond
                     rim_size += 1
             visited += 1
 
@@ -124,11 +139,11 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
                 here = int(spare[spares])
             else:
                 here, used = 4 * used, used + 1
-            row_at[here], row_at[here + 1], row_at[here + 2] = rim[edge, 0], rim[edge, 1], new
-            twin[here], twin[rim[edge, 2]] = rim[edge, 2], here
-            made_from[rim[edge, 0]] = here
+            row_at[here], row_at[here + 1], row_at[here + 2] = rim[edge, RIM_TAIL], rim[edge, RIM_HEAD], new
+            twin[here], twin[rim[edge, RIM_BEYOND]] = rim[edge, RIM_BEYOND], here
+            made_from[rim[edge, RIM_TAIL]] = here
         for edge in range(rim_size):
-            made, following = made_from[rim[edge, 0]], made_from[rim[edge, 1]]
+            made, following = made_from[rim[edge, RIM_TAIL]], made_from[rim[edge, RIM_HEAD]]
             twin[made + 1], twin[following + 2] = following + 2, made + 1
 
     for slot in spare[:spares]:
@@ -141,14 +156,16 @@ def _place_vertices(rows: Floats, row_at: Ints, box: Box, grain: Point) -> Float
     """Each vertex is computed once, so the faces around it share its bits."""
     vertices = np.zeros((len(row_at) // 4, 2))
     tolerance = (grain[0] / 4, grain[1] / 4)
+    x_min, x_max, y_min, y_max = box
     for vertex in range(len(vertices)):
+        heed_interrupt(vertex, SLOW_STEPS)
         first, second, newest = row_at[4 * vertex], row_at[4 * vertex + 1], row_at[4 * vertex + 2]
         if newest < WALLS:
             continue
         x, y = meeting_point(_row(rows, first), _row(rows, second), _row(rows, newest), tolerance)
-        x = box[1] if first == 0 or second == 0 else box[0] if first == 2 or second == 2 else x
-        y = box[3] if first == 1 or second == 1 else box[2] if first == 3 or second == 3 else y
-        vertices[vertex, 0], vertices[vertex, 1] = clamp(x, box[0], box[1]) + 0.0, clamp(y, box[2], box[3]) + 0.0
+        x = x_max if first == EAST or second == EAST else x_min if first == WEST or second == WEST else x
+        y = y_max if first == NORTH or second == NORTH else y_min if first == SOUTH or second == SOUTH else y
+        vertices[vertex, 0], vertices[vertex, 1] = clamp(x, x_min, x_max) + 0.0, clamp(y, y_min, y_max) + 0.0
     return vertices
 
 
@@ -157,6 +174,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
     """Rings are laid out in plane order but walked in row order, which keeps the reads close together."""
     a_slot, degree = np.zeros(len(plane_of), np.uint32), np.zeros(len(plane_of), np.int32)
     for triangle in range(len(row_at) // 4):
+        heed_interrupt(triangle, QUICK_STEPS)
         for slot in range(4 * triangle, 4 * triangle + 3):
             a_slot[row_at[slot]] = slot
             degree[row_at[slot]] += 1
@@ -173,6 +191,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
 
     corners, across = np.empty(starts[rings], np.int32), np.empty(starts[rings], np.int32)
     for row in range(WALLS, len(plane_of)):
+        heed_interrupt(row, QUICK_STEPS)
         if degree[row]:
             slot, start = int(a_slot[row]), place[plane_of[row]]
             for position in range(start, start + degree[row]):
@@ -186,6 +205,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
 def _are_sound(vertices: Floats, row_at: Ints, twin: Ints, grain: Point) -> bool:
     per_grain = (1 / grain[0], 1 / grain[1])
     for vertex in range(len(vertices)):
+        heed_interrupt(vertex, QUICK_STEPS)
         here = point_at(vertices, vertex)
         for slot in range(4 * vertex, 4 * vertex + 3):
             if row_at[slot] >= WALLS:

@@ -5,14 +5,26 @@ fixed-point number, so nothing rounds, overflows or underflows.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..basics.arrays import Ints
 from ..basics.compiling import inlined, jitable
 
-# (a, b, c, c_low, w) stands for the row (a, b, c + c_low, w), where w is 0 or 1.
-Row = tuple[float, float, float, float, float]
+A, B, C, C_LOW = range(4)  # the columns of a table of rows
+
+
+class Row(NamedTuple):
+    """Stands for (a, b, c + c_low, w), where w is 0 or 1."""
+
+    a: float
+    b: float
+    c: float
+    c_low: float
+    w: float
+
+
 Split = tuple[int, int]
 
 DIGIT_BITS = 27  # two digits hold a mantissa, and hundreds of digit products fit an int64
@@ -64,15 +76,15 @@ def determinant(first: Row, second: Row, third: Row, fourth: Row) -> tuple[float
     total = np.zeros(DIGITS, np.int64)
     lowest, highest = DIGITS, 0
     for w_row in range(4):
-        if rows[w_row][4] == 0:
+        if rows[w_row].w == 0:
             continue
         for step in range(1, 4):
             c_row, after, before = (w_row + step) & 3, (w_row + step % 3 + 1) & 3, (w_row + (step + 1) % 3 + 1) & 3
             sign = 1 if w_row & 1 else -1
-            for c in (rows[c_row][2], rows[c_row][3]):
+            for c in (rows[c_row].c, rows[c_row].c_low):
                 for a, b, term_sign in (
-                    (rows[after][0], rows[before][1], sign),
-                    (rows[before][0], rows[after][1], -sign),
+                    (rows[after].a, rows[before].b, sign),
+                    (rows[before].a, rows[after].b, -sign),
                 ):
                     if a != 0 and b != 0 and c != 0:
                         place = _add_product(total, term_sign, _split(a), _split(b), _split(c))

@@ -6,6 +6,7 @@ from ..basics.arrays import Bools, Floats, Ints
 from .assembly import assemble
 from .box import FRAME, Box, grain
 from .envelope import envelope
+from .exact import C
 from .faces import Faces, cross
 from .partition import Partition
 from .repair import repair
@@ -48,7 +49,7 @@ def _envelope_of(planes: Floats, contenders: Ints | None, box: Box) -> tuple[Fac
 
 def _contenders(planes: Floats, box: Box) -> Ints | None:
     """The planes that are not proved to lose everywhere, or None for all."""
-    alive: Ints | None = np.flatnonzero(planes[:, 2] > -np.inf) if planes[:, 2].min() == -np.inf else None
+    alive: Ints | None = np.flatnonzero(planes[:, C] > -np.inf) if planes[:, C].min() == -np.inf else None
     # Sieving also spares a large head with few winners the wait for the compiler.
     enough = WORTH_SIEVING if envelope.compiled else 4 * SAMPLE
     rest = planes if alive is None else planes[alive]
@@ -63,16 +64,17 @@ def _contenders(planes: Floats, box: Box) -> Ints | None:
 def _sieve(planes: Floats, box: Box) -> Ints:
     """Drop the planes that are below a sample's envelope at all its vertices, and so below it everywhere."""
     sample = planes[:: len(planes) // SAMPLE]
-    vertices, corners, _, _, winners, _ = envelope(np.ascontiguousarray(sample), box, grain(box))
-    if len(winners) > SAMPLE // 2:
+    top = envelope(np.ascontiguousarray(sample), box, grain(box))
+    if len(top.winners) > SAMPLE // 2:
         return np.arange(len(planes))
-    points = np.ones((len(np.unique(corners)), 4))
-    points[:, :2] = vertices[np.unique(corners)]
+    used = np.unique(top.corners)
+    points = np.ones((len(used), 4))
+    points[:, :2] = top.vertices[used]
     # Far more than the rounding of a score and the effect of a vertex's own error.
     slack = 1e-11 * np.array([max(-box[0], box[1]), max(-box[2], box[3]), 1, 1])
     passed = np.empty(len(planes), bool)
     with np.errstate(all="ignore"):  # an overflow gives NaN or infinite slack, and the plane passes
-        leaders = sample[winners]
+        leaders = sample[top.winners]
         floor = (points @ leaders.T).max(axis=1, keepdims=True) - (abs(leaders) @ slack).max() - 1e-300
         for start in range(0, len(planes), CHUNK):
             chunk = planes[start : start + CHUNK]

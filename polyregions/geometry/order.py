@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import inlined, jitable
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable
 from .box import Box
+from .exact import A, B, C
 
 ROUND_BITS = 3  # each round has 2**3 times the planes of the one before
 FEW = 12  # this many neighbours may come in any order
@@ -23,6 +24,7 @@ def insertion_order(planes: Floats, box: Box) -> Ints:
     by_slope = _spatial_order(planes, box)
     keys = np.empty(count, np.int32)
     for position in range(count):
+        heed_interrupt(position, QUICK_STEPS)
         keys[position] = _round_of(planes, by_slope[position], rounds)
     _sort_by_key(by_slope, keys, rounds)
     return by_slope
@@ -32,7 +34,7 @@ def insertion_order(planes: Floats, box: Box) -> Ints:
 def _round_of(planes: Floats, plane: int, rounds: int) -> int:
     """A hash of the values and not of the index, so that equal planes share a round and the first one stays."""
     mixed = np.uint64(0)
-    for column in range(3):
+    for column in (A, B, C):
         mixed = (mixed ^ np.float64(planes[plane, column] + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(32)
     mixed *= np.uint64(0xD6E8FEB86659FD93)
@@ -61,7 +63,7 @@ def _sort_by_key(items: Ints, keys: Ints, key_count: int) -> Ints:
 def _spatial_order(planes: Floats, box: Box) -> Ints:
     """Snake through a grid over the slopes, and through a finer grid wherever a bucket is crowded."""
     order = np.arange(len(planes)).astype(np.int32)
-    stretch = 0.0
+    stretch, steps = 0.0, 0
     pending = [(0, len(planes))]
     while pending:
         start, stop = pending.pop()
@@ -69,8 +71,8 @@ def _spatial_order(planes: Floats, box: Box) -> Ints:
         a_min = b_min = np.inf
         a_max = b_max = -np.inf
         for plane in members:
-            a_min, a_max = min(a_min, planes[plane, 0]), max(a_max, planes[plane, 0])
-            b_min, b_max = min(b_min, planes[plane, 1]), max(b_max, planes[plane, 1])
+            a_min, a_max = min(a_min, planes[plane, A]), max(a_max, planes[plane, A])
+            b_min, b_max = min(b_min, planes[plane, B]), max(b_max, planes[plane, B])
         a_range, b_range = np.float64(a_max - a_min), np.float64(b_max - b_min)
         if stretch == 0:
             # Buckets should be square in units where the regions are round, whatever the units of x and y.
@@ -83,8 +85,9 @@ def _spatial_order(planes: Floats, box: Box) -> Ints:
 
         keys = np.empty(len(members), np.int32)
         for position, plane in enumerate(members):
-            column = _bucket((planes[plane, 0] - a_min) / a_range, columns)
-            row = _bucket((planes[plane, 1] - b_min) / b_range, rows)
+            steps = heed_interrupt(steps, QUICK_STEPS)
+            column = _bucket((planes[plane, A] - a_min) / a_range, columns)
+            row = _bucket((planes[plane, B] - b_min) / b_range, rows)
             keys[position] = row * columns + (columns - 1 - column if row & 1 else column)
         first = 0
         for last in _sort_by_key(members, keys, rows * columns)[:-1]:

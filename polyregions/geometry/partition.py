@@ -14,11 +14,14 @@ from .box import FRAME
 class Edges(NamedTuple):
     """Straight edges over shared vertices, with a class (or FRAME) on each side."""
 
-    vertices: Floats
-    tails: Ints
+    vertices: Floats  # (vertices, 2)
+    tails: Ints  # (edges,), like the rest
     heads: Ints
     left: Ints
     right: Ints
+
+
+TAIL, HEAD, LEFT, RIGHT = range(4)  # the columns of edges, where a kernel holds them as one table
 
 
 class Partition(NamedTuple):

@@ -12,9 +12,9 @@ Point = tuple[float, float]
 
 EPSILON = 2.0**-53
 UNDERFLOW = 2.0**-1000  # more than a product can lose by underflowing
-X_ROW = (1.0, 0.0, 0.0, 0.0, 0.0)
-Y_ROW = (0.0, 1.0, 0.0, 0.0, 0.0)
-UNIT_ROW = (0.0, 0.0, 1.0, 0.0, 0.0)
+X_ROW = Row(1.0, 0.0, 0.0, 0.0, 0.0)
+Y_ROW = Row(0.0, 1.0, 0.0, 0.0, 0.0)
+UNIT_ROW = Row(0.0, 0.0, 1.0, 0.0, 0.0)
 
 
 @inlined
@@ -25,15 +25,15 @@ def point_at(vertices: Floats, vertex: int) -> Point:
 @inlined
 def _less(row: Row, plane: Row) -> tuple[float, float, float, float]:
     """The line where a row meets a plane, and the size of the terms that made its constant."""
-    high, low = row[2] - row[4] * plane[2], row[3] - row[4] * plane[3]
-    return row[0] - row[4] * plane[0], row[1] - row[4] * plane[1], high + low, abs(high) + abs(low)
+    high, low = row.c - row.w * plane.c, row.c_low - row.w * plane.c_low
+    return row.a - row.w * plane.a, row.b - row.w * plane.b, high + low, abs(high) + abs(low)
 
 
 @inlined
 def slope_turn(first: Row, second: Row, plane: Row) -> float:
     """Positive if the three rows' slopes (a, b) turn left. A wall's slope lies at infinity."""
-    left = (first[0] - first[4] * plane[0]) * (second[1] - second[4] * plane[1])
-    right = (first[1] - first[4] * plane[1]) * (second[0] - second[4] * plane[0])
+    left = (first.a - first.w * plane.a) * (second.b - second.w * plane.b)
+    right = (first.b - first.w * plane.b) * (second.a - second.w * plane.a)
     if abs(left - right) > 4 * EPSILON * (abs(left) + abs(right)) + UNDERFLOW:
         return left - right
     return determinant(first, second, UNIT_ROW, plane)[0]
@@ -42,9 +42,12 @@ def slope_turn(first: Row, second: Row, plane: Row) -> float:
 @inlined
 def turn(first: Point, second: Point, third: Point) -> float:
     """Positive if the points turn left, negative if right, and zero if they lie on one line."""
-    return slope_turn(
-        (first[0], first[1], 0.0, 0.0, 1.0), (second[0], second[1], 0.0, 0.0, 1.0), (third[0], third[1], 0.0, 0.0, 1.0)
-    )
+    return slope_turn(_with_slope(first), _with_slope(second), _with_slope(third))
+
+
+@inlined
+def _with_slope(slope: Point) -> Row:
+    return Row(slope[0], slope[1], 0.0, 0.0, 1.0)
 
 
 @inlined
@@ -103,9 +106,9 @@ def _refined(first: Row, second: Row, plane: Row, guess: Point, tolerance: Point
 @inlined
 def _recentred(row: Row, origin: Point) -> tuple[Row, float]:
     """The row as seen from another origin, and a bound on the error of its constant."""
-    (along_x, x_error), (along_y, y_error) = exact_product(row[0], origin[0]), exact_product(row[1], origin[1])
+    (along_x, x_error), (along_y, y_error) = exact_product(row.a, origin[0]), exact_product(row.b, origin[1])
     partial, first_error = exact_sum(along_x, along_y)
-    high, second_error = exact_sum(partial, row[2])
-    low = x_error + y_error + first_error + second_error + row[3]
-    size = 3 * EPSILON * (abs(along_x) + abs(along_y) + abs(row[2])) + abs(row[3])
-    return (row[0], row[1], high, low, row[4]), 4 * EPSILON * size + UNDERFLOW
+    high, second_error = exact_sum(partial, row.c)
+    low = x_error + y_error + first_error + second_error + row.c_low
+    size = 3 * EPSILON * (abs(along_x) + abs(along_y) + abs(row.c)) + abs(row.c_low)
+    return Row(row.a, row.b, high, low, row.w), 4 * EPSILON * size + UNDERFLOW

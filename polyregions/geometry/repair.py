@@ -5,15 +5,21 @@ anticlockwise is removed by a local step that moves no boundary by more than abo
 anticlockwise and their outline is the frame, they cover each point exactly once.
 
 Triangle t owns the slots 3t, 3t + 1 and 3t + 2. A slot is a corner, and also the edge to the next corner.
+
+    owner         (triangles,)  the class, or GONE
+    vertex_at     (slots,)      the corner's vertex
+    twin          (slots,)      the same edge's slot in the next triangle, or FRAME
+    merged_into   (vertices,)   the vertex that took each one's place, or itself
+    merged_count  (vertices,)   how many vertices each one stands for
 """
 
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, grain
 from .faces import Faces
-from .partition import Edges
+from .partition import HEAD, LEFT, RIGHT, TAIL, Edges
 from .predicates import Point, point_at, turn
 
 GONE = -2
@@ -50,13 +56,14 @@ def _untangle(owner: Ints, vertex_at: Ints, twin: Ints, vertices: Floats, box: B
     merged_into = np.arange(len(vertices))
     merged_count = np.ones(len(vertices), np.int32)
     flips_left = 1000 + 1000 * len(owner)
-    pending = [0]
+    pending, steps = [0], 0
     moved = True
     while moved:  # a vertex that moves can spoil triangles that were checked before
         moved = False
         for start in range(len(owner)):
             pending.append(start)
             while pending:
+                steps = heed_interrupt(steps, QUICK_STEPS)
                 triangle = pending.pop()
                 if triangle < 0 or owner[triangle] == GONE:
                     continue
@@ -92,10 +99,11 @@ def _untangle(owner: Ints, vertex_at: Ints, twin: Ints, vertices: Floats, box: B
     edges = np.empty((len(vertex_at), 4), np.int32)
     count = 0
     for slot in range(len(vertex_at)):
+        heed_interrupt(slot, QUICK_STEPS)
         left, right = owner[slot // 3], (FRAME if twin[slot] == FRAME else owner[twin[slot] // 3])
         if left != GONE and left > right:
-            edges[count, 0], edges[count, 1] = vertex_at[slot], vertex_at[_next(slot)]
-            edges[count, 2], edges[count, 3] = left, right
+            edges[count, TAIL], edges[count, HEAD] = vertex_at[slot], vertex_at[_next(slot)]
+            edges[count, LEFT], edges[count, RIGHT] = left, right
             count += 1
     return edges[:count]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .partition import Edges
 from .predicates import Point, turn
@@ -16,52 +16,70 @@ from .predicates import Point, turn
 LEAF_SIZE = 4
 MOST_DEPTH = 64
 
+LEFT_X, LEFT_Y, RIGHT_X, RIGHT_Y = range(4)  # the columns of ends
+ABOVE, BELOW = range(2)  # of sides
+X_MIN, Y_MIN, X_MAX, Y_MAX = range(4)  # of boxes
+X, Y, EDGE = range(3)  # of the edges' middles, while the tree is built
+
 
 class EdgeTree(NamedTuple):
-    ends: Floats  # (edges, 4): x and y of the left end, then of the right end
-    sides: Ints  # (edges, 2): the class above, then the class below
-    boxes: Floats  # (nodes, 4): the least x and y, then the greatest
+    ends: Floats  # (edges, 4), leaf after leaf
+    sides: Ints  # (edges, 2): classes, or FRAME
+    boxes: Floats  # (nodes, 4)
+
+
+class Nearest(NamedTuple):
+    """The boundary of each point's own class."""
+
+    distances: Floats  # (points,): stretched; infinite if there is no boundary
+    feet: Floats  # (points, 2): the nearest point on it, or NaN
+    beyond: Ints  # (points,): the class there, or FRAME
 
 
 def edge_tree(edges: Edges) -> EdgeTree:
     ends = edges.vertices.take(np.stack([edges.tails, edges.heads], axis=1), axis=0).reshape(-1, 4)
-    return EdgeTree(*_build(ends, np.stack([edges.left, edges.right], axis=1, dtype=np.int32)))
+    return _build(ends, np.stack([edges.left, edges.right], axis=1, dtype=np.int32))
 
 
 @kernel(seconds_per_row=5e-5)
-def _build(ends: Floats, sides: Ints) -> tuple[Floats, Ints, Floats]:
+def _build(ends: Floats, sides: Ints) -> EdgeTree:
+    """Edges may come pointing left, with their ends and their sides swapped."""
     leaves = 1
     while leaves * LEAF_SIZE < len(ends):
         leaves *= 2
     count = -(-len(ends) // leaves) * leaves
-    middles = np.empty((count, 3))  # x, y and the edge; repeats fill the last places
+    middles = np.empty((count, 3))  # doubled; repeats fill the last places
     for place in range(count):
+        heed_interrupt(place, QUICK_STEPS)
         edge = place % len(ends)
-        middles[place, 0], middles[place, 1] = ends[edge, 0] + ends[edge, 2], ends[edge, 1] + ends[edge, 3]
-        middles[place, 2] = edge
+        middles[place, X] = ends[edge, LEFT_X] + ends[edge, RIGHT_X]
+        middles[place, Y] = ends[edge, LEFT_Y] + ends[edge, RIGHT_Y]
+        middles[place, EDGE] = edge
     width, height = _extents(middles)
-    size = count
+    size, steps = count, 0
     while size > count // leaves:
         for start in range(0, count, size):
             wide, high = _extents(middles[start : start + size])
-            _halve(middles[start : start + size], 0 if wide / width > high / height else 1)
+            steps = _halve(middles[start : start + size], X if wide / width > high / height else Y, steps)
         size //= 2
 
     sorted_ends, sorted_sides, boxes = np.empty((count, 4)), np.empty((count, 2), np.int32), np.empty((2 * leaves, 4))
-    boxes[:, :2], boxes[:, 2:] = np.inf, -np.inf
+    boxes[:, :X_MAX], boxes[:, X_MAX:] = np.inf, -np.inf
     for place in range(count):
-        edge, leaf = int(middles[place, 2]), leaves + place // size
-        backwards = int(ends[edge, 0] > ends[edge, 2])
-        sorted_sides[place, 0], sorted_sides[place, 1] = sides[edge, backwards], sides[edge, 1 - backwards]
+        heed_interrupt(place, QUICK_STEPS)
+        edge, leaf = int(middles[place, EDGE]), leaves + place // size
+        backwards = int(ends[edge, LEFT_X] > ends[edge, RIGHT_X])
+        sorted_sides[place, ABOVE], sorted_sides[place, BELOW] = sides[edge, backwards], sides[edge, 1 - backwards]
         for column in range(4):
             value, axis = ends[edge, column ^ (2 * backwards)], column & 1
             sorted_ends[place, column] = value
-            boxes[leaf, axis], boxes[leaf, axis + 2] = min(boxes[leaf, axis], value), max(boxes[leaf, axis + 2], value)
+            boxes[leaf, X_MIN + axis] = min(boxes[leaf, X_MIN + axis], value)
+            boxes[leaf, X_MAX + axis] = max(boxes[leaf, X_MAX + axis], value)
     for node in range(leaves - 1, 0, -1):
-        for axis in range(2):
-            boxes[node, axis] = min(boxes[2 * node, axis], boxes[2 * node + 1, axis])
-            boxes[node, axis + 2] = max(boxes[2 * node, axis + 2], boxes[2 * node + 1, axis + 2])
-    return sorted_ends, sorted_sides, boxes
+        for least, most in ((X_MIN, X_MAX), (Y_MIN, Y_MAX)):
+            boxes[node, least] = min(boxes[2 * node, least], boxes[2 * node + 1, least])
+            boxes[node, most] = max(boxes[2 * node, most], boxes[2 * node + 1, most])
+    return EdgeTree(sorted_ends, sorted_sides, boxes)
 
 
 @inlined
@@ -69,18 +87,19 @@ def _extents(rows: Floats) -> Point:
     x_min = y_min = np.inf
     x_max = y_max = -np.inf
     for row in range(len(rows)):
-        x_min, x_max = min(x_min, rows[row, 0]), max(x_max, rows[row, 0])
-        y_min, y_max = min(y_min, rows[row, 1]), max(y_max, rows[row, 1])
+        x_min, x_max = min(x_min, rows[row, X]), max(x_max, rows[row, X])
+        y_min, y_max = min(y_min, rows[row, Y]), max(y_max, rows[row, Y])
     return x_max - x_min, y_max - y_min
 
 
 @inlined
-def _halve(rows: Floats, axis: int) -> None:
-    """Move the lower half along an axis to the front (quickselect)."""
+def _halve(rows: Floats, axis: int, steps: int) -> int:
+    """Move the lower half along an axis to the front (quickselect). Returns the steps so far."""
     first, last, middle = 0, len(rows) - 1, len(rows) // 2
     while first < last:
         pivot, low, high = rows[first + (last - first) * 389 // 1024, axis], first, last
         while low <= high:
+            steps = heed_interrupt(steps, QUICK_STEPS)
             while rows[low, axis] < pivot:
                 low += 1
             while rows[high, axis] > pivot:
@@ -90,6 +109,7 @@ def _halve(rows: Floats, axis: int) -> None:
                     rows[low, column], rows[high, column] = rows[high, column], rows[low, column]
                 low, high = low + 1, high - 1
         first, last = (low if high < middle else first), (high if middle < low else last)
+    return steps
 
 
 def visiting_order(points: Floats, box: Box) -> Ints:
@@ -103,7 +123,7 @@ def visiting_order(points: Floats, box: Box) -> Ints:
 
 @inlined
 def _ends(ends: Floats, edge: int) -> tuple[Point, Point]:
-    return (ends[edge, 0], ends[edge, 1]), (ends[edge, 2], ends[edge, 3])
+    return (ends[edge, LEFT_X], ends[edge, LEFT_Y]), (ends[edge, RIGHT_X], ends[edge, RIGHT_Y])
 
 
 @jitable
@@ -121,7 +141,7 @@ def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Float
     """The class under the first edge above each point. Within the slack of edges, their first class."""
     found = np.empty(len(points), np.int32)
     leaves = len(boxes) // 2
-    leaf_size = len(ends) // leaves
+    leaf_size, steps = len(ends) // leaves, 0
     pending = np.empty(MOST_DEPTH, np.int64)
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
@@ -130,14 +150,15 @@ def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Float
         while waiting:
             waiting -= 1
             node = pending[waiting]
-            is_beside = (x + slack[0] < boxes[node, 0]) | (x - slack[0] > boxes[node, 2])
-            if is_beside | (y - slack[1] > boxes[node, 3]) | (ceiling < boxes[node, 1]):
+            is_beside = (x + slack[0] < boxes[node, X_MIN]) | (x - slack[0] > boxes[node, X_MAX])
+            if is_beside | (y - slack[1] > boxes[node, Y_MAX]) | (ceiling < boxes[node, Y_MIN]):
                 continue
             if node < leaves:
-                lower = 2 * node + (boxes[2 * node + 1, 1] < boxes[2 * node, 1])
+                lower = 2 * node + (boxes[2 * node + 1, Y_MIN] < boxes[2 * node, Y_MIN])
                 pending[waiting], pending[waiting + 1] = lower ^ 1, lower
                 waiting += 2
                 continue
+            steps = heed_interrupt(steps, QUICK_STEPS)
             for edge in range((node - leaves) * leaf_size, (node - leaves + 1) * leaf_size):
                 left, right = _ends(ends, edge)
                 top, bottom = max(left[1], right[1]), min(left[1], right[1])
@@ -146,33 +167,32 @@ def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Float
                 run, rise = right[0] - left[0], right[1] - left[1]
                 height = run * (y - left[1]) - rise * (x - left[0])  # its rounding is within the slack
                 if abs(height) <= run * slack[1] + abs(rise) * slack[0] and y + slack[1] >= bottom:
-                    for neighbour in (sides[edge, 0], sides[edge, 1]):
+                    for neighbour in (sides[edge, ABOVE], sides[edge, BELOW]):
                         if touching == FRAME or FRAME < neighbour < touching:
                             touching = neighbour
                 is_above = height < 0 and left[0] <= x < right[0]
                 if is_above and (lowest < 0 or _is_below((left, right), _ends(ends, lowest))):
                     lowest, ceiling = edge, top + slack[1]
-        found[index] = sides[lowest, 1] if touching == FRAME else touching
+        found[index] = sides[lowest, BELOW] if touching == FRAME else touching
     return found
 
 
 @inlined
 def _gap(boxes: Floats, node: int, x: float, y: float, stretch: Point) -> float:
     """The squared distance from a point to a node's box."""
-    along_x = (clamp(x, boxes[node, 0], boxes[node, 2]) - x) * stretch[0]
-    along_y = (clamp(y, boxes[node, 1], boxes[node, 3]) - y) * stretch[1]
+    along_x = (clamp(x, boxes[node, X_MIN], boxes[node, X_MAX]) - x) * stretch[0]
+    along_y = (clamp(y, boxes[node, Y_MIN], boxes[node, Y_MAX]) - y) * stretch[1]
     return along_x * along_x + along_y * along_y
 
 
 @kernel(seconds_per_row=2e-4)
 def nearest(
     points: Floats, own: Ints, stretch: Point, room: float, ends: Floats, sides: Ints, boxes: Floats
-) -> tuple[Floats, Floats, Ints]:
-    """The stretched distance to the boundary of each point's own class, the point there, and the class beyond."""
+) -> Nearest:
     distances, feet = np.empty(len(points)), np.full((len(points), 2), np.nan)
     beyond = np.full(len(points), FRAME, np.int32)
     leaves = len(boxes) // 2
-    leaf_size = len(ends) // leaves
+    leaf_size, steps = len(ends) // leaves, 0
     pending, gaps = np.empty(MOST_DEPTH, np.int64), np.empty(MOST_DEPTH)
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
@@ -190,8 +210,9 @@ def nearest(
                 gaps[waiting], gaps[waiting + 1] = max(first, second), min(first, second)
                 waiting += 2
                 continue
+            steps = heed_interrupt(steps, QUICK_STEPS)
             for edge in range((node - leaves) * leaf_size, (node - leaves + 1) * leaf_size):
-                above, below = sides[edge, 0], sides[edge, 1]
+                above, below = sides[edge, ABOVE], sides[edge, BELOW]
                 if min(above, below) == FRAME:
                     continue
                 left, right = _ends(ends, edge)
@@ -206,4 +227,4 @@ def nearest(
                     for axis in range(2):
                         feet[index, axis] = left[axis] + share * (right[axis] - left[axis])
         distances[index] = np.sqrt(least)
-    return distances, feet, beyond
+    return Nearest(distances, feet, beyond)

@@ -5,11 +5,12 @@ turn comes, it finds the vertex on its line and uses it.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import inlined, jitable, kernel
+from ...basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, jitable, kernel
 from ...basics.errors import NotExactError
 from ..box import FRAME, Box, slack
 from ..faces import Faces
@@ -17,13 +18,22 @@ from ..predicates import Point
 
 # a·(x - x0) + b·(y - y0) + c about an origin (x0, y0), and the size below which its values count as zero
 Function = tuple[float, float, float, float]
-Arrays = tuple[Floats, Ints, Ints, Ints]  # vertices, edges, cells, counts
+A, B, C, TOLERANCE = range(4)  # its parts
 
 TAIL, NEXT, TWIN, IS_SEAM = range(4)  # the columns of edges; a seam only divides the work
 EDGE, OWNER = range(2)  # the columns of cells
 VERTICES, EDGES, CELLS, OVERFLOWED = range(4)  # the counts
 NO_CELL = -1
 FIRST_CAPACITY = 2**21
+
+
+class MeshArrays(NamedTuple):
+    """A mesh as kernels take it. Each table has room to spare, and `counts` says how many of its rows are in use."""
+
+    vertices: Floats  # (vertices, 2)
+    edges: Ints  # (edges, 4): directed, anticlockwise around the cell on their left; a TWIN may be FRAME
+    cells: Ints  # (cells, 2): any one of the cell's edges, and its class
+    counts: Ints  # (4,)
 
 
 class MeshFullError(Exception):
@@ -39,7 +49,7 @@ class Mesh:
         vertices[:4] = [box[0], box[2]], [box[1], box[2]], [box[1], box[3]], [box[0], box[3]]
         edges[:4] = [[corner, (corner + 1) % 4, FRAME, 0] for corner in range(4)]
         self.cells[0] = 0
-        self.arrays: Arrays = vertices, edges, self.cells, self.counts
+        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts)
 
     def __len__(self) -> int:
         return int(self.counts[CELLS])
@@ -68,12 +78,12 @@ class Mesh:
         return _corners(self.arrays, cell)
 
     def faces(self) -> Faces:
-        cells, vertices, edges = self.cells[: len(self)], *self.arrays[:2]
+        cells, vertices, edges = self.cells[: len(self)], self.arrays.vertices, self.arrays.edges
         return Faces(vertices[: self.counts[VERTICES]], *_rings(cells, edges[: self.counts[EDGES]]), cells[:, OWNER])
 
     def number_cells(self) -> None:
         """Give the pieces that only seams divide one owner, counting from 0."""
-        _number_cells(self.cells[: len(self)], self.arrays[1][: self.counts[EDGES]])
+        _number_cells(self.cells[: len(self)], self.arrays.edges[: self.counts[EDGES]])
 
 
 def cut_up(box: Box, max_cells: int, cut: Callable[[Mesh], None]) -> Mesh:
@@ -93,13 +103,16 @@ def cut_up(box: Box, max_cells: int, cut: Callable[[Mesh], None]) -> Mesh:
 @inlined
 def value_at(vertices: Floats, vertex: int, function: Function, origin: Point) -> float:
     return (
-        function[0] * (vertices[vertex, 0] - origin[0]) + function[1] * (vertices[vertex, 1] - origin[1]) + function[2]
+        function[A] * (vertices[vertex, 0] - origin[0]) + function[B] * (vertices[vertex, 1] - origin[1]) + function[C]
     )
 
 
 @jitable
-def split_cell(arrays: Arrays, cell: int, function: Function, origin: Point, is_seam: bool) -> tuple[int, int]:
-    """The negative and the positive part. A cell on which the function is zero counts as negative."""
+def split_cell(arrays: MeshArrays, cell: int, function: Function, origin: Point, is_seam: bool) -> tuple[int, int]:
+    """The negative and the positive part. A cell on which the function is zero counts as negative.
+
+    Either part may be NO_CELL, and both are once the mesh is full. The positive part of a cut has no owner yet.
+    """
     vertices, edges, cells, counts = arrays
     edge = highest = lowest = int(cells[cell, EDGE])
     most, least = -np.inf, np.inf
@@ -112,14 +125,15 @@ def split_cell(arrays: Arrays, cell: int, function: Function, origin: Point, is_
         edge = int(edges[edge, NEXT])
         if edge == cells[cell, EDGE]:
             break
-    if not most > function[3]:
+    if not most > function[TOLERANCE]:
         return cell, NO_CELL
-    if least >= -function[3]:
+    if least >= -function[TOLERANCE]:
         return NO_CELL, cell
     if counts[CELLS] == len(cells):
         counts[OVERFLOWED] = 1
         return NO_CELL, NO_CELL
 
+    heed_interrupt(counts[CELLS], SLOW_STEPS)
     falling = _edge_to_zero(vertices, edges, counts, highest, 1.0, function, origin)
     rising = _edge_to_zero(vertices, edges, counts, lowest, -1.0, function, origin)
     after_falling, after_rising = edges[falling, NEXT], edges[rising, NEXT]
@@ -147,10 +161,10 @@ def _edge_to_zero(
     while True:
         following = int(edges[edge, NEXT])
         after = sign * value_at(vertices, edges[following, TAIL], function, origin)
-        if after <= function[3]:
+        if after <= function[TOLERANCE]:
             break
         edge, before = following, after
-    if after >= -function[3]:
+    if after >= -function[TOLERANCE]:
         return edge
 
     tail, head, vertex = edges[edge, TAIL], edges[following, TAIL], counts[VERTICES]
@@ -158,7 +172,7 @@ def _edge_to_zero(
         start, end = vertices[tail, axis], vertices[head, axis]
         place = start + before / (before - after) * (end - start)
         if function[1 - axis] == 0:  # keep an axis-parallel line exactly so
-            place = origin[axis] - function[2] / function[axis]
+            place = origin[axis] - function[C] / function[axis]
         vertices[vertex, axis] = min(max(place, min(start, end)), max(start, end))
     twin, added = edges[edge, TWIN], counts[EDGES]
     _set_edge(edges, added, vertex, following, twin, edges[edge, IS_SEAM])
@@ -172,7 +186,7 @@ def _edge_to_zero(
 
 
 @jitable
-def load_corners(arrays: Arrays, cell: int, origin: Point, corners: Floats) -> int:
+def load_corners(arrays: MeshArrays, cell: int, origin: Point, corners: Floats) -> int:
     """Write a cell's corners, less the origin, as far as there is room. Returns how many it has."""
     vertices, edges, cells, _ = arrays
     edge, count = int(cells[cell, EDGE]), 0
@@ -185,12 +199,12 @@ def load_corners(arrays: Arrays, cell: int, origin: Point, corners: Floats) -> i
 
 
 @kernel(seconds_per_row=0)
-def _split(arrays: Arrays, cell: int, function: Function, is_seam: bool) -> tuple[int, int]:
+def _split(arrays: MeshArrays, cell: int, function: Function, is_seam: bool) -> tuple[int, int]:
     return split_cell(arrays, cell, function, (0.0, 0.0), is_seam)
 
 
 @kernel(seconds_per_row=0)
-def _corners(arrays: Arrays, cell: int) -> Floats:
+def _corners(arrays: MeshArrays, cell: int) -> Floats:
     corners = np.empty((load_corners(arrays, cell, (0.0, 0.0), np.empty((0, 2))), 2))
     load_corners(arrays, cell, (0.0, 0.0), corners)
     return corners
@@ -201,6 +215,7 @@ def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
     corners, starts = np.empty(len(edges) + len(cells), np.int32), np.zeros(len(cells) + 1, np.int64)
     size = 0
     for cell in range(len(cells)):
+        heed_interrupt(cell, QUICK_STEPS)
         edge = cells[cell, EDGE]
         while size == starts[cell] or edge != cells[cell, EDGE]:
             corners[size], edge = edges[edge, TAIL], edges[edge, NEXT]
@@ -216,6 +231,7 @@ def _number_cells(cells: Ints, edges: Ints) -> None:
     number_at = np.full(len(edges), -1, np.int32)
     numbers = 0
     for cell in range(len(cells)):
+        heed_interrupt(cell, QUICK_STEPS)
         pending = [cells[cell, EDGE]]
         is_new = number_at[pending[0]] < 0
         while pending:

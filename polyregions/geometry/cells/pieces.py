@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import inlined, jitable, kernel
+from ...basics.compiling import heed_interrupt, inlined, jitable, kernel, period_for
 from ..predicates import Point
-from .mesh import NO_CELL, OWNER, Arrays, Function, Mesh, load_corners, split_cell
+from .mesh import NO_CELL, OWNER, TOLERANCE, A, B, C, Function, Mesh, MeshArrays, load_corners, split_cell
+
+CELL, NEXT_UNIT = range(2)  # the columns of the pieces that wait
 
 
 class SmallNetwork(NamedTuple):
@@ -16,11 +18,11 @@ class SmallNetwork(NamedTuple):
     The rows are x - origin[0], y - origin[1], 1, and then the ReLU of each unit.
     """
 
-    weights: Floats
+    weights: Floats  # (3 + units, units + scores)
     layer_ends: list[int]
-    classes: Ints  # of the score columns
+    classes: Ints  # (scores,)
     origin: Point
-    noise: Floats  # how far rounding may have moved each column
+    noise: Floats  # (units + scores,): how far rounding may have moved each column
 
     @property
     def units(self) -> int:
@@ -51,7 +53,7 @@ def _function(a: float, b: float, c: float, noise: float, slack: Point) -> Funct
 def _extremes(function: Function, corners: Floats, count: int) -> tuple[float, float]:
     least, most = np.inf, -np.inf
     for corner in range(count):
-        value = function[0] * corners[corner, 0] + function[1] * corners[corner, 1] + function[2]
+        value = function[A] * corners[corner, 0] + function[B] * corners[corner, 1] + function[C]
         least, most = min(least, value), max(most, value)
     return least, most
 
@@ -64,20 +66,22 @@ def _cut_pieces(
     origin: Point,
     noise: Floats,
     slack: Point,
-    arrays: Arrays,
+    arrays: MeshArrays,
     root: int,
 ) -> None:
     """Each piece holds the affine map of all later columns. An active unit adds to it by rank one."""
     units, columns = len(layer_end), weights.shape[1]
     maps = np.empty((units + 1, 3, columns))  # a stack, because a piece waits only while its sibling is cut further
     maps[0] = weights[:3]
-    waiting = np.empty((units + 1, 2), np.int64)  # the cell, and its next unit
-    waiting[0, 0], waiting[0, 1] = root, 0
+    waiting = np.empty((units + 1, 2), np.int64)
+    waiting[0, CELL], waiting[0, NEXT_UNIT] = root, 0
     corners = np.empty((64, 2))
-    top = 0
+    period = period_for(columns)
+    top = steps = 0
     while top >= 0:
-        cell, unit, count = waiting[top, 0], waiting[top, 1], 0
+        cell, unit, count = waiting[top, CELL], waiting[top, NEXT_UNIT], 0
         while cell != NO_CELL:
+            steps = heed_interrupt(steps, period)
             if count == 0:
                 count = load_corners(arrays, cell, origin, corners)
                 if count > len(corners):
@@ -85,12 +89,12 @@ def _cut_pieces(
                     continue
             if unit == units:
                 break
-            function = _function(maps[top, 0, unit], maps[top, 1, unit], maps[top, 2, unit], noise[unit], slack)
+            function = _function(maps[top, A, unit], maps[top, B, unit], maps[top, C, unit], noise[unit], slack)
             least, most = _extremes(function, corners, count)
-            if most > function[3]:
-                if least < -function[3]:
-                    waiting[top, 0], cell = split_cell(arrays, cell, function, origin, False)
-                    waiting[top, 1], count = unit + 1, 0
+            if most > function[TOLERANCE]:
+                if least < -function[TOLERANCE]:
+                    waiting[top, CELL], cell = split_cell(arrays, cell, function, origin, False)
+                    waiting[top, NEXT_UNIT], count = unit + 1, 0
                     for row in range(3):
                         for column in range(np.uint64(unit + 1), np.uint64(columns)):
                             maps[top + 1, row, column] = maps[top, row, column]
@@ -102,7 +106,7 @@ def _cut_pieces(
             unit += 1
         if cell != NO_CELL:
             winner, rival = _contest(maps[top], units, noise, slack, corners, count)
-            arrays[2][cell, OWNER] = classes[winner - units]
+            arrays.cells[cell, OWNER] = classes[winner - units]
             if rival != NO_CELL:
                 _cut_by_scores(maps[top], units, classes, origin, noise, slack, arrays, cell)
         top -= 1
@@ -111,9 +115,9 @@ def _cut_pieces(
 @inlined
 def _lead(scores: Floats, column: int, other: int, noise: Floats, slack: Point) -> Function:
     a, b, c = (
-        scores[0, column] - scores[0, other],
-        scores[1, column] - scores[1, other],
-        scores[2, column] - scores[2, other],
+        scores[A, column] - scores[A, other],
+        scores[B, column] - scores[B, other],
+        scores[C, column] - scores[C, other],
     )
     return _function(a, b, c, noise[column] + noise[other], slack)
 
@@ -126,30 +130,31 @@ def _contest(scores: Floats, first: int, noise: Floats, slack: Point, corners: F
         x, y = x + corners[corner, 0] / count, y + corners[corner, 1] / count
     champion, best = first, -np.inf
     for column in range(first, scores.shape[1]):
-        value = scores[0, column] * x + scores[1, column] * y + scores[2, column]
+        value = scores[A, column] * x + scores[B, column] * y + scores[C, column]
         if value > best:
             champion, best = column, value
     winner, rival, largest = champion, NO_CELL, 0.0
     for column in range(first, scores.shape[1]):
         lead = _lead(scores, column, champion, noise, slack)
         least, most = _extremes(lead, corners, count)
-        if least >= -lead[3]:  # level all over the cell, so the first class has it
+        if least >= -lead[TOLERANCE]:  # level all over the cell, so the first class has it
             winner = min(winner, column)
-        elif most > max(lead[3], largest):
+        elif most > max(lead[TOLERANCE], largest):
             rival, largest = column, most
     return (winner if rival == NO_CELL else champion), rival
 
 
 @jitable
 def _cut_by_scores(
-    scores: Floats, first: int, classes: Ints, origin: Point, noise: Floats, slack: Point, arrays: Arrays, root: int
+    scores: Floats, first: int, classes: Ints, origin: Point, noise: Floats, slack: Point, arrays: MeshArrays, root: int
 ) -> None:
-    pending = [root]
+    pending, steps = [root], 0
     while pending:
+        steps = heed_interrupt(steps, period_for(scores.shape[1]))
         cell = pending.pop()
         corners = np.empty((load_corners(arrays, cell, origin, np.empty((0, 2))), 2))
         winner, rival = _contest(scores, first, noise, slack, corners, load_corners(arrays, cell, origin, corners))
-        arrays[2][cell, OWNER] = classes[winner - first]
+        arrays.cells[cell, OWNER] = classes[winner - first]
         if rival != NO_CELL:
             negative, positive = split_cell(arrays, cell, _lead(scores, rival, winner, noise, slack), origin, False)
             if negative != NO_CELL and positive != NO_CELL:

@@ -5,7 +5,7 @@ import numpy as np
 from ...basics.arrays import Floats, Ints
 from ...basics.compiling import kernel
 from ...forms.planar import PlaneTree
-from .mesh import NO_CELL, OWNER, Arrays, Mesh, split_cell
+from .mesh import NO_CELL, OWNER, TOLERANCE, A, B, C, Mesh, MeshArrays, split_cell
 
 
 def cut_tree(mesh: Mesh, tree: PlaneTree) -> None:
@@ -15,14 +15,14 @@ def cut_tree(mesh: Mesh, tree: PlaneTree) -> None:
 
 
 @kernel(seconds_per_row=3e-5)
-def _descend(functions: Floats, children: Ints, owners: Ints, arrays: Arrays) -> None:
+def _descend(functions: Floats, children: Ints, owners: Ints, arrays: MeshArrays) -> None:
     pending = [(0, 0)]
     while pending:
         cell, node = pending.pop()
         if children[node, 0] < 0:
-            arrays[2][cell, OWNER] = owners[node]
+            arrays.cells[cell, OWNER] = owners[node]
             continue
-        function = functions[node, 0], functions[node, 1], functions[node, 2], functions[node, 3]
+        function = functions[node, A], functions[node, B], functions[node, C], functions[node, TOLERANCE]
         for side, part in enumerate(split_cell(arrays, cell, function, (0.0, 0.0), False)):
             if part != NO_CELL:
                 pending.append((part, children[node, side]))
