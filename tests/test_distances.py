@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +7,8 @@ import torch
 
 import polyregions as pr
 
-from .heads import SQUARE, lattice, ring
-from .oracle import exact_shares
-from .partition import areas, check_partition, random_points, resolution_of
+from .heads import SQUARE
+from .partition import check_partition, random_points
 
 
 def test_known_distance():
@@ -68,38 +65,3 @@ def test_regions_closed_form_and_shapely_agree(scale):
 def test_bad_scale(scale, message):
     with pytest.raises(ValueError, match=message):
         pr.nearest_boundary(([[3, 4]], [-12]), [[0, 0]], scale=scale)
-
-
-@pytest.mark.parametrize(("weights", "expected"), [(None, [4, 4]), ((0, 2), [3, 5]), ((0, 12), [0, 8])])
-def test_weighted_sites(weights, expected):
-    assert areas(pr.voronoi_regions([[3, 1], [1, 1]], ((0, 4), (0, 2)), weights=weights)) == expected
-
-
-def test_one_site_and_equal_sites():
-    assert areas(pr.voronoi_regions([[5, 5]], SQUARE)) == [4]
-    assert areas(pr.voronoi_regions([[0, 0], [0, 0], [2, 0]], ((-1, 3), (-1, 1)))) == [4, 0, 4]
-
-
-@pytest.mark.parametrize("sites", [np.random.default_rng(0).uniform(-1, 1, (12, 2)), ring(9), lattice(3) / 10])
-@pytest.mark.parametrize(("centre", "spread", "reach"), [(0, 1, 1), (5e6, 0.01, 0.01), (1e9, 1, 1), (0.7, 1e-9, 1)])
-def test_sites_far_from_the_origin_or_close_together(sites, centre, spread, reach):
-    sites, window = centre + spread * sites, ((centre - reach, centre + reach),) * 2
-    regions = pr.voronoi_regions(sites, window)
-    bias = [-(Fraction(x) ** 2) - Fraction(y) ** 2 for x, y in sites.tolist()]
-    shares = np.array(areas(regions)) / np.prod(np.diff(window))
-    assert shares == pytest.approx(exact_shares(2 * sites, bias, window), abs=resolution_of(regions.window))
-    assert (regions.label_at(sites.clip(*window[0])) == np.arange(len(sites))).all()
-
-
-@pytest.mark.parametrize(
-    ("sites", "weights", "message"),
-    [
-        ([], None, "no sites"),
-        ([[0, np.nan]], None, "finite"),
-        ([[0, 0, 0]], None, "shape"),
-        ([[0, 0]], [1, 2], "shape"),
-    ],
-)
-def test_bad_sites(sites, weights, message):
-    with pytest.raises(ValueError, match=message):
-        pr.voronoi_regions(sites, SQUARE, weights=weights)

@@ -27,3 +27,20 @@ def _halves(value: Any) -> tuple[Any, Any]:
     scaled = value * (2.0**27 + 1)
     high = scaled - (scaled - value)
     return high, value - high
+
+
+@inlined
+def take_leading(terms: Any, count: int) -> tuple[float, int]:
+    """Take their sum, to 2**-51 of itself, out of the first `count` terms. Returns it and how many terms are left.
+
+    Each pass leaves the rounding errors of a running sum in the terms' place, so the exact total never changes.
+    """
+    while True:
+        total, left, doubt = terms[0], 0, 0.0
+        for place in range(1, count):
+            total, error = exact_sum(total, terms[place])
+            terms[left] = error
+            left, doubt = left + int(error != 0), doubt + abs(error)
+        if not doubt > 2.0**-51 * abs(total):
+            return total, left
+        terms[left], count = total, left + 1

@@ -19,9 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Interpreted seconds that a kernel may use up: about the time it takes to load its compiled form from disk.
 PATIENCE = 0.2
 
-# Steps between looks for Ctrl-C, by what a compiled step costs. A look takes the GIL, for which a busy thread makes
-# it wait 5 ms, so looks should be some tens of milliseconds apart.
-QUICK_STEPS = 2**20  # of tens of nanoseconds
+# Periods, as powers of two, between looks for Ctrl-C. A look takes the GIL, for which a busy thread makes it wait
+# 5 ms, so looks should be some tens of milliseconds apart.
+QUICK_STEPS = 2**20  # compiled steps of tens of nanoseconds
 SLOW_STEPS = 2**16  # of about a microsecond
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
@@ -34,26 +34,20 @@ def jitable(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Like `jitable`, for the few lines at the heart of a hot loop."""
+    """Like `jitable`, for the few lines at the heart of a hot loop.
+
+    It counts no references, which is slow there, so it may read and write arrays but neither make nor return any.
+    """
     _unregistered.append((function, True))
     return function
 
 
 @inlined
-def heed_interrupt(step: int, period: int) -> int:
-    """For every loop that can run long: once in a period of steps, let Ctrl-C raise. Returns the next step."""
-    if step & (period - 1) == period - 1:
+def heed_interrupt(steps: int, period: int, more: int = 1) -> int:
+    """For every loop that can run long: count more steps, and let Ctrl-C raise whenever they complete a period."""
+    if (steps + more) ^ steps >= period:
         _run_signal_handlers()
-    return step + 1
-
-
-@jitable
-def period_for(values: int) -> int:
-    """The period, a power of two like the others, for steps that each pass over this many values."""
-    period = QUICK_STEPS
-    while period > 1 and period * values > 64 * QUICK_STEPS:
-        period //= 2
-    return period
+    return steps + more
 
 
 def _run_signal_handlers() -> None:
@@ -102,7 +96,7 @@ def _compile(function: Callable[..., Any], gives_named_tuple: bool) -> Callable[
         _teach_signals()
         while _unregistered:
             helper, inline = _unregistered[-1]
-            numba.extending.register_jitable(error_model="numpy", forceinline=inline)(helper)
+            numba.extending.register_jitable(error_model="numpy", forceinline=inline, _nrt=not inline)(helper)
             _unregistered.remove((helper, inline))  # only now, in case of an interrupt
 
     def entry(*args: Any) -> Any:

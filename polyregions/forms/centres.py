@@ -1,14 +1,64 @@
 """Nearest-centre scores as planes, without losing the digits of |centre|².
 
-The constant term is kept as an unevaluated sum of two floats, so that sites far from the origin, or very close to
-each other, still give the right boundaries.
+The constant term is kept as an unevaluated sum of floats, so that sites far from the origin, or very close to each
+other, still give the right boundaries.
 """
 
 import numpy as np
 
 from ..basics.arrays import Floats
-from ..basics.compensated import exact_product, exact_sum
+from ..basics.compensated import exact_product, exact_sum, take_leading
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, jitable, kernel
 from ..space.window import Window
+
+
+def site_planes(sites: Floats, bonus: Floats, window: Window) -> Floats:
+    """Rows (a, b, c, c_low, ...) for the scores `bonus - |input - site|²`, less what all of them share.
+
+    They are exact if the window's axes are features. On other planes the slopes round, so sites are measured from the
+    window, where that does the least harm.
+    """
+    basis = window.basis.reshape(2, -1)
+    if not all(direction[direction != 0].tolist() in ([], [1], [-1]) for direction in basis):
+        anchor = anchor_of(window)
+        offsets = sites - window.numbers_at(anchor[None]).ravel()
+        return centre_planes(offsets @ (2 * basis.T), offsets, bonus, anchor)
+    # Arrays of another layout, or read-only ones, would be compiled for again.
+    coordinates, bonus = (np.require(values, requirements=("C", "W")).ravel() for values in (sites, bonus))
+    rows = _with_constants(coordinates, window.origin.flatten(), bonus)
+    np.matmul(sites, 2 * basis.T, out=rows[:, :2])
+    return rows
+
+
+@kernel(seconds_per_row=1e-5)
+def _with_constants(coordinates: Floats, origin: Floats, bonus: Floats) -> Floats:
+    """Rows (0, 0, c, c_low, ...), as wide as it takes to hold `bonus + 2 site · origin - |site|²` exactly."""
+    rows, terms, steps = np.zeros((len(bonus), 5)), np.empty(1 + 4 * len(origin)), 0
+    for site in range(len(bonus)):
+        terms[0], count = bonus[site], int(bonus[site] != 0)
+        for feature in range(len(origin)):
+            steps = heed_interrupt(steps, QUICK_STEPS)
+            value = coordinates[site * len(origin) + feature]
+            for factor in (-value, 2 * origin[feature]):
+                if factor != 0:
+                    terms[count + 1], terms[count] = exact_product(value, factor)
+                    count += 2
+        column = 2
+        while count:
+            if column == rows.shape[1]:
+                rows = _widened(rows, site + 1)
+            rows[site, column], count = take_leading(terms, count)
+            column += 1
+    return rows
+
+
+@jitable
+def _widened(rows: Floats, filled: int) -> Floats:
+    wider = np.zeros((len(rows), rows.shape[1] + 1))
+    for row in range(filled):
+        for column in range(rows.shape[1]):
+            wider[row, column] = rows[row, column]
+    return wider
 
 
 def anchor_of(window: Window) -> Floats:

@@ -13,14 +13,14 @@ A new plane cuts off the vertices below it:
 Triangle t owns the slots 4t, 4t + 1 and 4t + 2. A slot is a corner, and also the edge to the next corner.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
 from ..basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, clamp
-from .exact import C_LOW, A, B, C, Row
+from .exact import C_LOW, TAILS, A, B, C, Row
 from .order import insertion_order
 from .predicates import Point, meeting_point, point_at, rises_above, slope_turn
 
@@ -43,9 +43,9 @@ class Envelope(NamedTuple):
 
 @kernel(seconds_per_row=2.5e-4)
 def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
-    """Planes are rows (a, b, c, c_low)."""
+    """Planes are rows (a, b, c, c_low), with any tails of their constants after those."""
     order = insertion_order(planes, box)
-    rows = np.zeros((WALLS + len(planes), 4))
+    rows = np.zeros((WALLS + len(planes), planes.shape[1]))
     x_min, x_max, y_min, y_max = box
     rows[EAST, A], rows[NORTH, B], rows[WEST, A], rows[SOUTH, B] = 1.0, 1.0, -1.0, -1.0
     rows[EAST, C], rows[NORTH, C], rows[WEST, C], rows[SOUTH, C] = -x_max, -y_max, x_min, y_min
@@ -53,7 +53,9 @@ def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
     for position, plane in enumerate(order):
         heed_interrupt(position, QUICK_STEPS)
         plane_of[WALLS + position] = plane
-        for column in range(4):
+        for column in range(TAILS):  # apart from the tails, so that it is unrolled
+            rows[WALLS + position, column] = planes[plane, column]
+        for column in range(TAILS, planes.shape[1]):
             rows[WALLS + position, column] = planes[plane, column]
 
     row_at, twin = _insert_all(rows)
@@ -64,7 +66,9 @@ def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
 
 @inlined
 def _row(rows: Floats, index: int) -> Row:
-    return Row(rows[index, A], rows[index, B], rows[index, C], rows[index, C_LOW], 1.0 if index >= WALLS else 0.0)
+    w = 1.0 if index >= WALLS else 0.0
+    place: Any = np.int64(index)  # one type for all rows, or each helper is compiled several times
+    return Row(rows[index, A], rows[index, B], rows[index, C], rows[index, C_LOW], w, place)
 
 
 @inlined
@@ -94,20 +98,23 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
     spares = 0
     rim = np.empty((len(rows), 3), np.uint32)
     made_from = np.empty(len(rows), np.uint32)  # the first slot of the triangle on the rim's edge from each row
-    here, steps = 4, 0
+    here = 4
+    steps = recent = 0  # counted in bulk, because a look for Ctrl-C would slow the inner loops
 
     for new in range(WALLS + 1, len(rows)):
+        steps, recent = heed_interrupt(steps, QUICK_STEPS, recent), 1
         plane = _row(rows, new)
 
         # Walk to the vertex where the plane stands highest over the envelope: the triangle that holds its slope.
         slot, edges_left = here, 3
         while edges_left:
-            steps = heed_interrupt(steps, QUICK_STEPS)
             if slope_turn(_row(rows, row_at[slot]), _row(rows, row_at[_next(slot)]), plane) < 0:
                 slot, edges_left = int(twin[slot]), 3
+                recent += 1
             slot, edges_left = _next(slot), edges_left - 1
         here = slot & ~3
-        if not rises_above(_row(rows, row_at[here]), _row(rows, row_at[here + 1]), _row(rows, row_at[here + 2]), plane):
+        first, second, third = _row(rows, row_at[here]), _row(rows, row_at[here + 1]), _row(rows, row_at[here + 2])
+        if not rises_above(first, second, third, plane, rows):
             continue
 
         # Spread over the vertices under the plane, and note their rim.
@@ -116,13 +123,12 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
         visited, spares, rim_size = spares, spares + 1, 0
         while visited < spares:
             for slot in range(spare[visited], spare[visited] + 3):
-                steps = heed_interrupt(steps, QUICK_STEPS)
                 beyond = int(twin[slot])
                 if cut_by[beyond >> 2] == new:
                     continue
                 tail, head = row_at[slot], row_at[_next(slot)]
                 if beyond != OUTSIDE and rises_above(
-                    _row(rows, head), _row(rows, tail), _row(rows, row_at[_previous(beyond)]), plane
+                    _row(rows, head), _row(rows, tail), _row(rows, row_at[_previous(beyond)]), plane, rows
                 ):
                     cut_by[beyond >> 2] = new
                     spare[spares] = beyond & ~3
@@ -131,6 +137,7 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
                     rim[rim_size, RIM_TAIL], rim[rim_size, RIM_HEAD], rim[rim_size, RIM_BEYOND] = tail, head, beyond
                     rim_size += 1
             visited += 1
+        recent += rim_size
 
         # Stitch the rim to the new plane.
         for edge in range(rim_size):
@@ -162,7 +169,7 @@ def _place_vertices(rows: Floats, row_at: Ints, box: Box, grain: Point) -> Float
         first, second, newest = row_at[4 * vertex], row_at[4 * vertex + 1], row_at[4 * vertex + 2]
         if newest < WALLS:
             continue
-        x, y = meeting_point(_row(rows, first), _row(rows, second), _row(rows, newest), tolerance)
+        x, y = meeting_point(_row(rows, first), _row(rows, second), _row(rows, newest), rows, tolerance)
         x = x_max if first == EAST or second == EAST else x_min if first == WEST or second == WEST else x
         y = y_max if first == NORTH or second == NORTH else y_min if first == SOUTH or second == SOUTH else y
         vertices[vertex, 0], vertices[vertex, 1] = clamp(x, x_min, x_max) + 0.0, clamp(y, y_min, y_max) + 0.0

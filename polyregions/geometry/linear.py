@@ -6,7 +6,7 @@ from ..basics.arrays import Bools, Floats, Ints
 from .assembly import assemble
 from .box import FRAME, Box, grain
 from .envelope import envelope
-from .exact import C
+from .exact import TAILS, C
 from .faces import Faces, cross
 from .partition import Partition
 from .repair import repair
@@ -17,7 +17,10 @@ CHUNK = 4096
 
 
 def linear_partition(planes: Floats, box: Box) -> Partition:
-    """Rows (a, b, c, c_low) score a·x + b·y + c + c_low. Ties go to the first, and c = -inf never wins."""
+    """Rows (a, b, c, c_low) score a·x + b·y + c + c_low. Ties go to the first, and c = -inf never wins.
+
+    Further columns are ever smaller terms of the constant, as `exact.py` describes.
+    """
     faces, across, sound = linear_faces(planes, box)
     if not sound and (is_sliver := _slivers(faces, box)).any() and not is_sliver.all():
         faces, across, sound = _envelope_of(planes, faces.owners[~is_sliver], box)
@@ -74,9 +77,9 @@ def _sieve(planes: Floats, box: Box) -> Ints:
     slack = 1e-11 * np.array([max(-box[0], box[1]), max(-box[2], box[3]), 1, 1])
     passed = np.empty(len(planes), bool)
     with np.errstate(all="ignore"):  # an overflow gives NaN or infinite slack, and the plane passes
-        leaders = sample[top.winners]
+        leaders = sample[top.winners, :TAILS]
         floor = (points @ leaders.T).max(axis=1, keepdims=True) - (abs(leaders) @ slack).max() - 1e-300
         for start in range(0, len(planes), CHUNK):
-            chunk = planes[start : start + CHUNK]
+            chunk = planes[start : start + CHUNK, :TAILS]
             passed[start : start + CHUNK] = ~((points @ chunk.T - floor).max(axis=0) + abs(chunk) @ slack < 0)
     return np.flatnonzero(passed) if np.isfinite(floor).all() else np.arange(len(planes))

@@ -7,7 +7,7 @@ import numpy as np
 from ..basics.arrays import Floats, Ints
 from ..basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable
 from .box import Box
-from .exact import A, B, C
+from .exact import C_LOW, A, B, C
 
 ROUND_BITS = 3  # each round has 2**3 times the planes of the one before
 FEW = 12  # this many neighbours may come in any order
@@ -34,8 +34,8 @@ def insertion_order(planes: Floats, box: Box) -> Ints:
 def _round_of(planes: Floats, plane: int, rounds: int) -> int:
     """A hash of the values and not of the index, so that equal planes share a round and the first one stays."""
     mixed = np.uint64(0)
-    for column in (A, B, C):
-        mixed = (mixed ^ np.float64(planes[plane, column] + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    for value in (planes[plane, A], planes[plane, B], planes[plane, C] + planes[plane, C_LOW]):
+        mixed = (mixed ^ np.float64(value + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(32)
     mixed *= np.uint64(0xD6E8FEB86659FD93)
     number = 0

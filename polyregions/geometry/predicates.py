@@ -1,20 +1,21 @@
 """Signs that are always right: computed in floats, and again exactly when the error bound leaves doubt.
 
-A row (a, b, c, c_low, w) is the constraint a·x + b·y + c + c_low <= w·z: a score plane if w = 1, a wall if w = 0.
+A row is the constraint a·x + b·y + constant <= w·z: a score plane if w = 1, a wall if w = 0. Only exact steps read
+the table that the rows came from.
 """
 
 from ..basics.arrays import Floats
 from ..basics.compensated import exact_product, exact_sum
-from ..basics.compiling import inlined, jitable
-from .exact import Row, determinant, quotient
+from ..basics.compiling import inlined
+from .exact import NO_PLACE, Row, determinant, quotient, slope_determinant
 
 Point = tuple[float, float]
 
 EPSILON = 2.0**-53
 UNDERFLOW = 2.0**-1000  # more than a product can lose by underflowing
-X_ROW = Row(1.0, 0.0, 0.0, 0.0, 0.0)
-Y_ROW = Row(0.0, 1.0, 0.0, 0.0, 0.0)
-UNIT_ROW = Row(0.0, 0.0, 1.0, 0.0, 0.0)
+# With three rows, these give the numerators of Cramer's rule.
+X_ROW = Row(-1.0, 0.0, 0.0, 0.0, 0.0, NO_PLACE)
+Y_ROW = Row(0.0, -1.0, 0.0, 0.0, 0.0, NO_PLACE)
 
 
 @inlined
@@ -26,7 +27,8 @@ def point_at(vertices: Floats, vertex: int) -> Point:
 def _less(row: Row, plane: Row) -> tuple[float, float, float, float]:
     """The line where a row meets a plane, and the size of the terms that made its constant."""
     high, low = row.c - row.w * plane.c, row.c_low - row.w * plane.c_low
-    return row.a - row.w * plane.a, row.b - row.w * plane.b, high + low, abs(high) + abs(low)
+    size = abs(high) + 2 * (abs(row.c_low) + abs(plane.c_low))  # which covers the tails, as an error of it
+    return row.a - row.w * plane.a, row.b - row.w * plane.b, high + low, size
 
 
 @inlined
@@ -36,7 +38,7 @@ def slope_turn(first: Row, second: Row, plane: Row) -> float:
     right = (first.b - first.w * plane.b) * (second.a - second.w * plane.a)
     if abs(left - right) > 4 * EPSILON * (abs(left) + abs(right)) + UNDERFLOW:
         return left - right
-    return determinant(first, second, UNIT_ROW, plane)[0]
+    return slope_determinant(first, second, plane)[0]
 
 
 @inlined
@@ -47,11 +49,11 @@ def turn(first: Point, second: Point, third: Point) -> float:
 
 @inlined
 def _with_slope(slope: Point) -> Row:
-    return Row(slope[0], slope[1], 0.0, 0.0, 1.0)
+    return Row(slope[0], slope[1], 0.0, 0.0, 1.0, NO_PLACE)
 
 
 @inlined
-def rises_above(first: Row, second: Row, third: Row, plane: Row) -> bool:
+def rises_above(first: Row, second: Row, third: Row, plane: Row, table: Floats) -> bool:
     """Whether the plane is strictly above the vertex of three rows whose slopes turn left."""
     a1, b1, c1, size1 = _less(first, plane)
     a2, b2, c2, size2 = _less(second, plane)
@@ -64,14 +66,14 @@ def rises_above(first: Row, second: Row, third: Row, plane: Row) -> bool:
     )
     if abs(estimate) > 10 * EPSILON * size + UNDERFLOW:
         return estimate < 0
-    return determinant(first, second, third, plane)[0] < 0
+    return determinant(first, second, third, plane, table)[0] < 0
 
 
 @inlined
-def meeting_point(first: Row, second: Row, plane: Row, tolerance: Point) -> Point:
+def meeting_point(first: Row, second: Row, plane: Row, table: Floats, tolerance: Point) -> Point:
     """The (x, y) where two rows and a plane meet: within the tolerance, or else within two ulps."""
     x, y, is_close = _estimate(first, second, plane, 0.0, tolerance)
-    return (x, y) if is_close else _refined(first, second, plane, (x, y), tolerance)
+    return (x, y) if is_close else _refined(first, second, plane, table, (x, y), tolerance)
 
 
 @inlined
@@ -90,17 +92,17 @@ def _estimate(first: Row, second: Row, plane: Row, doubt: float, tolerance: Poin
     return x, y, x_error < tolerance[0] and y_error < tolerance[1] and error > UNDERFLOW
 
 
-@jitable
-def _refined(first: Row, second: Row, plane: Row, guess: Point, tolerance: Point) -> Point:
+@inlined
+def _refined(first: Row, second: Row, plane: Row, table: Floats, guess: Point, tolerance: Point) -> Point:
     """Solve again with the origin at the guess, which is enough for windows far from the origin. Else be exact."""
     moved = _recentred(first, guess), _recentred(second, guess), _recentred(plane, guess)
     doubt = moved[0][1] + moved[1][1] + moved[2][1]
     x, y, is_close = _estimate(moved[0][0], moved[1][0], moved[2][0], doubt, tolerance)
     if is_close:
         return guess[0] + x, guess[1] + y
-    divisor = determinant(first, second, plane, UNIT_ROW)
-    x = quotient(determinant(first, second, plane, X_ROW), divisor)
-    return x, quotient(determinant(first, second, plane, Y_ROW), divisor)
+    divisor = slope_determinant(first, second, plane)
+    x = quotient(determinant(first, second, plane, X_ROW, table), divisor)
+    return x, quotient(determinant(first, second, plane, Y_ROW, table), divisor)
 
 
 @inlined
@@ -110,5 +112,5 @@ def _recentred(row: Row, origin: Point) -> tuple[Row, float]:
     partial, first_error = exact_sum(along_x, along_y)
     high, second_error = exact_sum(partial, row.c)
     low = x_error + y_error + first_error + second_error + row.c_low
-    size = 3 * EPSILON * (abs(along_x) + abs(along_y) + abs(row.c)) + abs(row.c_low)
-    return Row(row.a, row.b, high, low, row.w), 4 * EPSILON * size + UNDERFLOW
+    size = 3 * EPSILON * (abs(along_x) + abs(along_y) + abs(row.c)) + 3 * abs(row.c_low)
+    return Row(row.a, row.b, high, low, row.w, NO_PLACE), 4 * EPSILON * size + UNDERFLOW

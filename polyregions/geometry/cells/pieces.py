@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import heed_interrupt, inlined, jitable, kernel, period_for
+from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable, kernel
 from ..predicates import Point
 from .mesh import NO_CELL, OWNER, TOLERANCE, A, B, C, Function, Mesh, MeshArrays, load_corners, split_cell
 
@@ -76,12 +76,11 @@ def _cut_pieces(
     waiting = np.empty((units + 1, 2), np.int64)
     waiting[0, CELL], waiting[0, NEXT_UNIT] = root, 0
     corners = np.empty((64, 2))
-    period = period_for(columns)
     top = steps = 0
     while top >= 0:
         cell, unit, count = waiting[top, CELL], waiting[top, NEXT_UNIT], 0
         while cell != NO_CELL:
-            steps = heed_interrupt(steps, period)
+            steps = heed_interrupt(steps, QUICK_STEPS, 1 + columns // 32)
             if count == 0:
                 count = load_corners(arrays, cell, origin, corners)
                 if count > len(corners):
@@ -150,7 +149,7 @@ def _cut_by_scores(
 ) -> None:
     pending, steps = [root], 0
     while pending:
-        steps = heed_interrupt(steps, period_for(scores.shape[1]))
+        steps = heed_interrupt(steps, QUICK_STEPS, scores.shape[1] - first)
         cell = pending.pop()
         corners = np.empty((load_corners(arrays, cell, origin, np.empty((0, 2))), 2))
         winner, rival = _contest(scores, first, noise, slack, corners, load_corners(arrays, cell, origin, corners))
