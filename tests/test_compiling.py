@@ -10,9 +10,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import polyregions
+from polyregions.geometry.assembly import assemble
+from polyregions.geometry.partition import Edges
 
 PACKAGE = Path(polyregions.__file__).parent
 
@@ -128,6 +131,13 @@ def test_bounds_checks_reach_inlined_helpers_and_have_their_own_cache(tmp_path):
     assert outcomes == [[15, "compiled"], ["IndexError", "compiled"], ["IndexError", "loaded"], [15, "loaded"]]
 
 
+@pytest.mark.skipif("not config.getoption('--compiled')")
+def test_the_compiled_option_compiles_at_once_and_checks_bounds():
+    vertices = np.zeros((9, 2))[:2]  # the edges name a third
+    with pytest.raises(IndexError, match=r"^index is out of bounds$"):  # numba's words, and not numpy's
+        assemble(Edges(vertices, *np.array([[0, 1, 2], [1, 2, 0], [0, 0, 0], [-1, -1, -1]])))
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 class TestInterrupts:
     def test_at_any_moment_of_a_short_call(self, tmp_path):
@@ -146,6 +156,24 @@ for _ in range(500):
 print(caught)
 """
         assert run(tmp_path, code) == 500
+
+    def test_while_numba_is_imported(self, tmp_path):
+        before = """
+import signal, sys, numpy, tiny
+signal.signal(signal.SIGINT, signal.default_int_handler)
+moments = ["numba.core.decorators"]
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] in moments:
+        moments.clear()
+        signal.raise_signal(signal.SIGINT)
+sys.addaudithook(interrupt)
+try:
+    tiny.pick(numpy.ones(1), 0)
+    sys.exit("The interrupt was lost.")
+except KeyboardInterrupt:
+    pass
+"""
+        assert pick(tmp_path, before) == [11, "compiled"]
 
     def test_threads_forks_and_handlers_that_do_not_raise(self, tmp_path):
         code = """

@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import pickle
+import signal
 import sys
+import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -89,15 +91,17 @@ def kernel(seconds_per_row: float) -> Callable[[Callable[Arguments, Result]], Ke
 
 
 def _compile(function: Callable[..., Any], gives_named_tuple: bool) -> Callable[..., Any]:
-    import numba.extending
-    from numba.core.compiler_lock import global_compiler_lock
+    with _ctrl_c_put_off():  # a half-imported numba would fail for the rest of the process
+        import numba.extending
+        from numba.core.compiler_lock import global_compiler_lock
+        from numba.core.registry import cpu_target
 
-    with global_compiler_lock:
-        _teach_signals()
-        while _unregistered:
-            helper, inline = _unregistered[-1]
-            numba.extending.register_jitable(error_model="numpy", forceinline=inline, _nrt=not inline)(helper)
-            _unregistered.remove((helper, inline))  # only now, in case of an interrupt
+        with global_compiler_lock:
+            _teach_signals()
+            while _unregistered:
+                helper, inline = _unregistered.pop()
+                numba.extending.register_jitable(error_model="numpy", forceinline=inline, _nrt=not inline)(helper)
+            cpu_target.target_context.refresh()  # imports the rest
 
     def entry(*args: Any) -> Any:
         return function(*args)
@@ -111,6 +115,21 @@ def _compile(function: Callable[..., Any], gives_named_tuple: bool) -> Callable[
     with contextlib.suppress(RuntimeError, OSError):  # no writable folder: compile in each process
         compiled._cache = _Cache(function)
     return compiled
+
+
+@contextlib.contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    handler, caught = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])
 
 
 @functools.cache
@@ -162,9 +181,9 @@ class _Cache:
     def save_overload(self, signature: Any, result: Any) -> None:
         from numba.core.serialize import dumps
 
-        if self.codec.check_cachable(result):
-            key, code = (signature, result.codegen.magic_tuple()), dumps(self.codec.reduce(result))
-            with contextlib.suppress(Exception):  # a full disk, or a damaged index that could not be replaced
+        with contextlib.suppress(Exception):  # a full disk, or a damaged index that could not be replaced
+            if self.codec.check_cachable(result):
+                key, code = (signature, result.codegen.magic_tuple()), dumps(self.codec.reduce(result))
                 self.codec.locator.ensure_cache_path()
                 self.files.save(key, (self._seal(key, code), code))
 

@@ -45,7 +45,10 @@ class Envelope(NamedTuple):
 def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
     """Planes are rows (a, b, c, c_low), with any tails of their constants after those."""
     order = insertion_order(planes, box)
-    rows = np.zeros((WALLS + len(planes), planes.shape[1]))
+    # The largest arrays start empty: clearing a gigabyte at once would keep Ctrl-C waiting.
+    rows = np.empty((WALLS + len(planes), planes.shape[1]))
+    for column in range(planes.shape[1]):
+        rows[EAST, column] = rows[NORTH, column] = rows[WEST, column] = rows[SOUTH, column] = 0.0
     x_min, x_max, y_min, y_max = box
     rows[EAST, A], rows[NORTH, B], rows[WEST, A], rows[SOUTH, B] = 1.0, 1.0, -1.0, -1.0
     rows[EAST, C], rows[NORTH, C], rows[WEST, C], rows[SOUTH, C] = -x_max, -y_max, x_min, y_min
@@ -85,8 +88,9 @@ def _previous(slot: int) -> int:
 def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
     """The row at each slot and the same edge's slot in the next triangle. Unused triangles hold zeros."""
     capacity = 2 * len(rows)
-    row_at = np.zeros(4 * capacity, np.uint32)
-    twin = np.zeros(4 * capacity, np.uint32)
+    row_at, twin = np.empty(4 * capacity, np.uint32), np.empty(4 * capacity, np.uint32)
+    for slot in range(4 * (WALLS + 1)):
+        row_at[slot], twin[slot] = 0, OUTSIDE
     for wall in range(WALLS):
         slot = 4 * (wall + 1)
         row_at[slot], row_at[slot + 1], row_at[slot + 2] = wall, (wall + 1) % WALLS, WALLS
@@ -137,7 +141,7 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
                     rim[rim_size, RIM_TAIL], rim[rim_size, RIM_HEAD], rim[rim_size, RIM_BEYOND] = tail, head, beyond
                     rim_size += 1
             visited += 1
-        recent += rim_size
+        recent += 3 * rim_size
 
         # Stitch the rim to the new plane.
         for edge in range(rim_size):
@@ -161,13 +165,14 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
 @jitable
 def _place_vertices(rows: Floats, row_at: Ints, box: Box, grain: Point) -> Floats:
     """Each vertex is computed once, so the faces around it share its bits."""
-    vertices = np.zeros((len(row_at) // 4, 2))
+    vertices = np.empty((len(row_at) // 4, 2))
     tolerance = (grain[0] / 4, grain[1] / 4)
     x_min, x_max, y_min, y_max = box
     for vertex in range(len(vertices)):
         heed_interrupt(vertex, SLOW_STEPS)
         first, second, newest = row_at[4 * vertex], row_at[4 * vertex + 1], row_at[4 * vertex + 2]
         if newest < WALLS:
+            vertices[vertex, 0] = vertices[vertex, 1] = 0.0
             continue
         x, y = meeting_point(_row(rows, first), _row(rows, second), _row(rows, newest), rows, tolerance)
         x = x_max if first == EAST or second == EAST else x_min if first == WEST or second == WEST else x
@@ -187,6 +192,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
             degree[row_at[slot]] += 1
     place = np.zeros(len(plane_of) - WALLS, np.int32)  # first each plane's degree, then where its ring starts
     for row in range(WALLS, len(plane_of)):
+        heed_interrupt(row, QUICK_STEPS)
         place[plane_of[row]] = degree[row]
     winners, starts = np.empty(len(place), np.int64), np.zeros(len(place) + 1, np.int64)
     rings = 0
@@ -198,7 +204,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
 
     corners, across = np.empty(starts[rings], np.int32), np.empty(starts[rings], np.int32)
     for row in range(WALLS, len(plane_of)):
-        heed_interrupt(row, QUICK_STEPS)
+        heed_interrupt(row, SLOW_STEPS)
         if degree[row]:
             slot, start = int(a_slot[row]), place[plane_of[row]]
             for position in range(start, start + degree[row]):

@@ -54,6 +54,7 @@ def _sort_by_key(items: Ints, keys: Ints, key_count: int) -> Ints:
         ends[key + 1] += ends[key]
     unsorted = items.copy()
     for position in range(len(items)):
+        heed_interrupt(position, QUICK_STEPS)
         items[ends[keys[position]]] = unsorted[position]
         ends[keys[position]] += 1
     return ends
