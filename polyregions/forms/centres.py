@@ -8,7 +8,7 @@ import numpy as np
 
 from ..basics.arrays import Floats
 from ..basics.compensated import exact_product, exact_sum, take_leading
-from ..basics.compiling import QUICK_STEPS, heed_interrupt, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, kernel
 from ..space.window import Window
 
 
@@ -24,20 +24,23 @@ def site_planes(sites: Floats, bonus: Floats, window: Window) -> Floats:
         offsets = sites - window.numbers_at(anchor[None]).ravel()
         return centre_planes(offsets @ (2 * basis.T), offsets, bonus, anchor)
     # Arrays of another layout, or read-only ones, would be compiled for again.
-    coordinates, bonus = (np.require(values, requirements=("C", "W")).ravel() for values in (sites, bonus))
-    rows = _with_constants(coordinates, window.origin.flatten(), bonus)
+    sites, bonus = (np.require(values, requirements=("C", "W")) for values in (sites, bonus))
+    origin, terms = window.origin.flatten(), np.empty(1 + 4 * window.origin.size)
+    rows, done = np.zeros((len(sites), 5)), 0
     np.matmul(sites, 2 * basis.T, out=rows[:, :2])
+    while (done := done + _write_constants(sites[done:].ravel(), origin, bonus[done:], terms, rows[done:])) < len(rows):
+        rows = np.pad(rows, ((0, 0), (0, 1)))
     return rows
 
 
 @kernel(seconds_per_row=1e-5)
-def _with_constants(coordinates: Floats, origin: Floats, bonus: Floats) -> Floats:
-    """Rows (0, 0, c, c_low, ...), as wide as it takes to hold `bonus + 2 site · origin - |site|²` exactly."""
-    rows, terms, steps = np.zeros((len(bonus), 5)), np.empty(1 + 4 * len(origin)), 0
-    for site in range(len(bonus)):
+def _write_constants(coordinates: Floats, origin: Floats, bonus: Floats, terms: Floats, rows: Floats) -> int:
+    """Write `bonus + 2 site · origin - |site|²` exactly. Returns how many rows were done before one was too short."""
+    steps = 0
+    for site in range(len(rows)):
+        steps = heed_interrupt(steps, QUICK_STEPS, len(origin))
         terms[0], count = bonus[site], int(bonus[site] != 0)
         for feature in range(len(origin)):
-            steps = heed_interrupt(steps, QUICK_STEPS)
             value = coordinates[site * len(origin) + feature]
             for factor in (-value, 2 * origin[feature]):
                 if factor != 0:
@@ -46,19 +49,10 @@ def _with_constants(coordinates: Floats, origin: Floats, bonus: Floats) -> Float
         column = 2
         while count:
             if column == rows.shape[1]:
-                rows = _widened(rows, site + 1)
+                return site
             rows[site, column], count = take_leading(terms, count)
             column += 1
-    return rows
-
-
-@jitable
-def _widened(rows: Floats, filled: int) -> Floats:
-    wider = np.zeros((len(rows), rows.shape[1] + 1))
-    for row in range(filled):
-        for column in range(rows.shape[1]):
-            wider[row, column] = rows[row, column]
-    return wider
+    return len(rows)
 
 
 def anchor_of(window: Window) -> Floats:
