@@ -13,45 +13,65 @@ A new plane cuts off the vertices below it:
 Triangle t owns the slots 4t, 4t + 1 and 4t + 2. A slot is a corner, and also the edge to the next corner.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, clamp
-from .exact import Row
+from .exact import C_LOW, TAILS, A, B, C, Row
 from .order import insertion_order
 from .predicates import Point, meeting_point, point_at, rises_above, slope_turn
 
-WALLS = 4  # rows 0 to 3 face +x, +y, -x and -y
+WALLS = 4
+EAST, NORTH, WEST, SOUTH = range(WALLS)  # the first rows; the planes follow
 OUTSIDE = 0  # the slot beyond an edge between two walls; triangle 0 is not used
+RIM_TAIL, RIM_HEAD, RIM_BEYOND = range(3)  # the columns of a rim: an edge's two rows, and the slot across it
+
+
+class Envelope(NamedTuple):
+    """The faces of the planes that are on top somewhere, as closed rings in plane order."""
+
+    vertices: Floats  # (triangles, 2)
+    corners: Ints  # (corners,): vertices, ring after ring; a ring's last repeats its first
+    across: Ints  # (corners,): the plane beyond the edge that leaves each corner, or FRAME
+    starts: Ints  # (rings + 1,): into corners
+    winners: Ints  # (rings,): planes
+    is_sound: bool  # the rings are clearly convex after rounding, with no tiny edge
 
 
 @kernel(seconds_per_row=2.5e-4)
-def envelope(planes: Floats, box: Box, grain: Point) -> tuple[Floats, Ints, Ints, Ints, Ints, bool]:
-    """The faces of the planes (a, b, c, c_low) that are on top somewhere, as closed rings in plane order.
-
-    Returns the vertices, each ring's corners, the plane across the edge that leaves each corner, where the rings
-    start, the winners, and whether the rings are sound: clearly convex after rounding, with no tiny edge.
-    """
+def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
+    """Planes are rows (a, b, c, c_low), with any tails of their constants after those."""
     order = insertion_order(planes, box)
-    rows = np.zeros((WALLS + len(planes), 4))
-    rows[0, 0], rows[1, 1], rows[2, 0], rows[3, 1] = 1.0, 1.0, -1.0, -1.0
-    rows[0, 2], rows[1, 2], rows[2, 2], rows[3, 2] = -box[1], -box[3], box[0], box[2]
+    # The largest arrays start empty: clearing a gigabyte at once would keep Ctrl-C waiting.
+    rows = np.empty((WALLS + len(planes), planes.shape[1]))
+    for column in range(planes.shape[1]):
+        rows[EAST, column] = rows[NORTH, column] = rows[WEST, column] = rows[SOUTH, column] = 0.0
+    x_min, x_max, y_min, y_max = box
+    rows[EAST, A], rows[NORTH, B], rows[WEST, A], rows[SOUTH, B] = 1.0, 1.0, -1.0, -1.0
+    rows[EAST, C], rows[NORTH, C], rows[WEST, C], rows[SOUTH, C] = -x_max, -y_max, x_min, y_min
     plane_of = np.full(len(rows), FRAME, np.int32)
     for position, plane in enumerate(order):
+        heed_interrupt(position, QUICK_STEPS)
         plane_of[WALLS + position] = plane
-        for column in range(4):
+        for column in range(TAILS):  # apart from the tails, so that it is unrolled
+            rows[WALLS + position, column] = planes[plane, column]
+        for column in range(TAILS, planes.shape[1]):
             rows[WALLS + position, column] = planes[plane, column]
 
     row_at, twin = _insert_all(rows)
     vertices = _place_vertices(rows, row_at, box, grain)
     corners, across, starts, winners = _walk_faces(row_at, twin, plane_of)
-    return vertices, corners, across, starts, winners, _are_sound(vertices, row_at, twin, grain)
+    return Envelope(vertices, corners, across, starts, winners, _are_sound(vertices, row_at, twin, grain))
 
 
 @inlined
 def _row(rows: Floats, index: int) -> Row:
-    return rows[index, 0], rows[index, 1], rows[index, 2], rows[index, 3], 1.0 if index >= WALLS else 0.0
+    w = 1.0 if index >= WALLS else 0.0
+    place: Any = np.int64(index)  # one type for all rows, or each helper is compiled several times
+    return Row(rows[index, A], rows[index, B], rows[index, C], rows[index, C_LOW], w, place)
 
 
 @inlined
@@ -68,22 +88,25 @@ def _previous(slot: int) -> int:
 def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
     """The row at each slot and the same edge's slot in the next triangle. Unused triangles hold zeros."""
     capacity = 2 * len(rows)
-    row_at = np.zeros(4 * capacity, np.uint32)
-    twin = np.zeros(4 * capacity, np.uint32)
+    row_at, twin = np.empty(4 * capacity, np.uint32), np.empty(4 * capacity, np.uint32)
+    for slot in range(4 * (WALLS + 1)):
+        row_at[slot], twin[slot] = 0, OUTSIDE
     for wall in range(WALLS):
         slot = 4 * (wall + 1)
         row_at[slot], row_at[slot + 1], row_at[slot + 2] = wall, (wall + 1) % WALLS, WALLS
         twin[slot + 1], twin[slot + 2] = 4 * ((wall + 1) % WALLS + 1) + 2, 4 * ((wall - 1) % WALLS + 1) + 1
     used = WALLS + 1
 
-    cut_by = np.zeros(capacity, np.uint32)
+    cut_by = np.zeros(capacity, np.uint32)  # the last row that cut each triangle off
     spare = np.empty(capacity, np.uint32)  # first slots of the triangles that were cut off
     spares = 0
-    rim = np.empty((len(rows), 3), np.uint32)  # from row, to row, slot beyond
-    made_from = np.empty(len(rows), np.uint32)
+    rim = np.empty((len(rows), 3), np.uint32)
+    made_from = np.empty(len(rows), np.uint32)  # the first slot of the triangle on the rim's edge from each row
     here = 4
+    steps = recent = 0  # counted in bulk, because a look for Ctrl-C would slow the inner loops
 
     for new in range(WALLS + 1, len(rows)):
+        steps, recent = heed_interrupt(steps, QUICK_STEPS, recent), 1
         plane = _row(rows, new)
 
         # Walk to the vertex where the plane stands highest over the envelope: the triangle that holds its slope.
@@ -91,9 +114,11 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
         while edges_left:
             if slope_turn(_row(rows, row_at[slot]), _row(rows, row_at[_next(slot)]), plane) < 0:
                 slot, edges_left = int(twin[slot]), 3
+                recent += 1
             slot, edges_left = _next(slot), edges_left - 1
         here = slot & ~3
-        if not rises_above(_row(rows, row_at[here]), _row(rows, row_at[here + 1]), _row(rows, row_at[here + 2]), plane):
+        first, second, third = _row(rows, row_at[here]), _row(rows, row_at[here + 1]), _row(rows, row_at[here + 2])
+        if not rises_above(first, second, third, plane, rows):
             continue
 
         # Spread over the vertices under the plane, and note their rim.
@@ -107,15 +132,16 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
                     continue
                 tail, head = row_at[slot], row_at[_next(slot)]
                 if beyond != OUTSIDE and rises_above(
-                    _row(rows, head), _row(rows, tail), _row(rows, row_at[_previous(beyond)]), plane
+                    _row(rows, head), _row(rows, tail), _row(rows, row_at[_previous(beyond)]), plane, rows
                 ):
                     cut_by[beyond >> 2] = new
                     spare[spares] = beyond & ~3
                     spares += 1
                 else:
-                    rim[rim_size, 0], rim[rim_size, 1], rim[rim_size, 2] = tail, head, beyond
+                    rim[rim_size, RIM_TAIL], rim[rim_size, RIM_HEAD], rim[rim_size, RIM_BEYOND] = tail, head, beyond
                     rim_size += 1
             visited += 1
+        recent += 3 * rim_size
 
         # Stitch the rim to the new plane.
         for edge in range(rim_size):
@@ -124,11 +150,11 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
                 here = int(spare[spares])
             else:
                 here, used = 4 * used, used + 1
-            row_at[here], row_at[here + 1], row_at[here + 2] = rim[edge, 0], rim[edge, 1], new
-            twin[here], twin[rim[edge, 2]] = rim[edge, 2], here
-            made_from[rim[edge, 0]] = here
+            row_at[here], row_at[here + 1], row_at[here + 2] = rim[edge, RIM_TAIL], rim[edge, RIM_HEAD], new
+            twin[here], twin[rim[edge, RIM_BEYOND]] = rim[edge, RIM_BEYOND], here
+            made_from[rim[edge, RIM_TAIL]] = here
         for edge in range(rim_size):
-            made, following = made_from[rim[edge, 0]], made_from[rim[edge, 1]]
+            made, following = made_from[rim[edge, RIM_TAIL]], made_from[rim[edge, RIM_HEAD]]
             twin[made + 1], twin[following + 2] = following + 2, made + 1
 
     for slot in spare[:spares]:
@@ -139,16 +165,19 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
 @jitable
 def _place_vertices(rows: Floats, row_at: Ints, box: Box, grain: Point) -> Floats:
     """Each vertex is computed once, so the faces around it share its bits."""
-    vertices = np.zeros((len(row_at) // 4, 2))
+    vertices = np.empty((len(row_at) // 4, 2))
     tolerance = (grain[0] / 4, grain[1] / 4)
+    x_min, x_max, y_min, y_max = box
     for vertex in range(len(vertices)):
+        heed_interrupt(vertex, SLOW_STEPS)
         first, second, newest = row_at[4 * vertex], row_at[4 * vertex + 1], row_at[4 * vertex + 2]
         if newest < WALLS:
+            vertices[vertex, 0] = vertices[vertex, 1] = 0.0
             continue
-        x, y = meeting_point(_row(rows, first), _row(rows, second), _row(rows, newest), tolerance)
-        x = box[1] if first == 0 or second == 0 else box[0] if first == 2 or second == 2 else x
-        y = box[3] if first == 1 or second == 1 else box[2] if first == 3 or second == 3 else y
-        vertices[vertex, 0], vertices[vertex, 1] = clamp(x, box[0], box[1]) + 0.0, clamp(y, box[2], box[3]) + 0.0
+        x, y = meeting_point(_row(rows, first), _row(rows, second), _row(rows, newest), rows, tolerance)
+        x = x_max if first == EAST or second == EAST else x_min if first == WEST or second == WEST else x
+        y = y_max if first == NORTH or second == NORTH else y_min if first == SOUTH or second == SOUTH else y
+        vertices[vertex, 0], vertices[vertex, 1] = clamp(x, x_min, x_max) + 0.0, clamp(y, y_min, y_max) + 0.0
     return vertices
 
 
@@ -157,11 +186,13 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
     """Rings are laid out in plane order but walked in row order, which keeps the reads close together."""
     a_slot, degree = np.zeros(len(plane_of), np.uint32), np.zeros(len(plane_of), np.int32)
     for triangle in range(len(row_at) // 4):
+        heed_interrupt(triangle, QUICK_STEPS)
         for slot in range(4 * triangle, 4 * triangle + 3):
             a_slot[row_at[slot]] = slot
             degree[row_at[slot]] += 1
     place = np.zeros(len(plane_of) - WALLS, np.int32)  # first each plane's degree, then where its ring starts
     for row in range(WALLS, len(plane_of)):
+        heed_interrupt(row, QUICK_STEPS)
         place[plane_of[row]] = degree[row]
     winners, starts = np.empty(len(place), np.int64), np.zeros(len(place) + 1, np.int64)
     rings = 0
@@ -173,6 +204,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
 
     corners, across = np.empty(starts[rings], np.int32), np.empty(starts[rings], np.int32)
     for row in range(WALLS, len(plane_of)):
+        heed_interrupt(row, SLOW_STEPS)
         if degree[row]:
             slot, start = int(a_slot[row]), place[plane_of[row]]
             for position in range(start, start + degree[row]):
@@ -186,6 +218,7 @@ def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, I
 def _are_sound(vertices: Floats, row_at: Ints, twin: Ints, grain: Point) -> bool:
     per_grain = (1 / grain[0], 1 / grain[1])
     for vertex in range(len(vertices)):
+        heed_interrupt(vertex, QUICK_STEPS)
         here = point_at(vertices, vertex)
         for slot in range(4 * vertex, 4 * vertex + 3):
             if row_at[slot] >= WALLS:
