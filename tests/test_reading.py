@@ -463,6 +463,26 @@ def test_what_the_tape_cannot_see_is_not_exact(precision):
             pr.decision_regions(Forward(lambda x, layer: layer(x) + spike(layer(x)), layer), SQUARE, exact=True)
 
 
+def test_work_in_another_thread_is_not_taken_for_a_constant():
+    def forward(x):
+        with ThreadPoolExecutor(1) as pool:
+            return x + pool.submit(lambda: 50 * torch.relu(1e-4 - (x - 0.7).abs())).result()
+
+    with pytest.raises(pr.NotExactError, match="another thread"):
+        pr.decision_regions(Forward(forward), SQUARE, exact=True)
+
+
+def test_constants_from_anywhere_and_inference_mode_stay_exact():
+    def forward(x):
+        bias = torch.from_numpy(np.float32([0, -0.125])) + torch.FloatTensor([0, -0.125])
+        return (x[:, :1] * nn.Parameter(torch.arange(2.0)) + bias + SHIFT[1]).softmax(1)
+
+    for function in (forward, torch.inference_mode()(forward)):
+        assert areas(pr.decision_regions(Forward(function), SQUARE, exact=True)) == [2.5, 1.5]
+    flipped = Forward(torch.inference_mode()(lambda x: forward(x).neg_()))
+    assert areas(pr.decision_regions(flipped, SQUARE)) == pytest.approx([1.5, 2.5], abs=1e-4)
+
+
 def test_reduced_precision_does_not_loosen_the_check(precision):
     module = Forward(lambda x, layer: layer(x) + 0.002 * (len(x) > 1), linear([[1, 0]], [-0.25]))
     with pytest.raises(pr.NotExactError, match="do not follow"):

@@ -1,5 +1,6 @@
 """Users' numbers, however they hold them, as numpy arrays."""
 
+import functools
 import sys
 from typing import Any
 
@@ -10,9 +11,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
-
-# The fractional parts of its multiples cover the unit square evenly, and line up with nothing.
-PLASTIC_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -89,3 +87,12 @@ def as_points(values: Any, name: str = "points") -> Floats:
         raise ValueError(f"{name} must have shape (n, 2), but has shape {points.shape}. Give one (x, y) pair a row.")
     require_finite(points, name)
     return points
+
+
+@functools.lru_cache(16)
+def even_shares(count: int) -> Floats:
+    """Read-only points that reach the unit square's corners, cover the rest evenly, and line up with nothing."""
+    shares = (0.31 + np.arange(count)[:, None] * np.array([0.7548776662466927, 0.5698402909980532])) % 1  # plastic
+    shares[1:5] = np.array([[0.002, 0.003], [0.997, 0.998], [0.004, 0.996], [0.995, 0.001]])[: max(count - 1, 0)]
+    shares.flags.writeable = False
+    return shares

@@ -21,6 +21,8 @@ def as_labels(values: Iterable[Label]) -> list[Label]:
     """Plain Python values, whether they came in a list, an array, a series or a tensor."""
     if isinstance(values, str | set | frozenset | Mapping):
         raise TypeError(f"labels must be a list with one label a class, in score order, not {values!r}.")
+    if isinstance(values, list | tuple | range) and set(map(type, values)) <= {int, str, bool, float}:
+        return list(values)
     items = as_array(values) if hasattr(values, "shape") else values
     if not isinstance(items, Iterable) or getattr(items, "ndim", 1) != 1:
         raise TypeError(f"labels must be a flat list with one label a class, not {values!r}.")

@@ -110,14 +110,15 @@ class Labels:
 
     def __init__(self, known: Iterable[Label] | None, names: Names = None) -> None:
         self.is_open = known is None
-        self.indices = {label: index for index, label in enumerate([] if known is None else as_labels(known))}
+        listed = [] if known is None else as_labels(known)
+        self.indices = dict(zip(listed, range(len(listed))))
         self.is_named = names is not None
-        self._classes = Classes(len(self.indices), self.indices.keys()).renamed(names)
+        self._classes = Classes(len(listed), listed).renamed(names)
 
     @property
     def classes(self) -> Classes:
         if len(self._classes) < len(self.indices):
-            self._classes = Classes(len(self.indices), self.indices.keys())
+            self._classes = Classes(len(self.indices), list(self.indices))
         return self._classes
 
     def winners(self, output: Array) -> Ints:
@@ -129,7 +130,7 @@ class Labels:
         if column.dtype.kind == "O":  # sorting Python objects is slow, and mixed ones do not sort
             return np.fromiter(map(self._index, column.tolist()), np.intp, len(column))
         values = np.unique(column)
-        return np.array([self._index(value) for value in as_labels(values)], np.intp)[values.searchsorted(column)]
+        return np.fromiter(map(self._index, as_labels(values)), np.intp)[values.searchsorted(column)]
 
     def _index(self, label: Label) -> int:
         if label not in self.indices:

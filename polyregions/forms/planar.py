@@ -21,7 +21,7 @@ class Planes(NamedTuple):
     rows: Floats  # (classes, 4)
 
     def scores(self, points: Floats) -> Floats:
-        return np.c_[points, np.ones((len(points), 2))] @ self.rows.T
+        return points @ self.rows[:, :2].T + (self.rows[:, 2] + self.rows[:, 3])
 
     def winners(self, scores: Floats) -> Ints:
         return scores.argmax(axis=1)

@@ -12,7 +12,7 @@ from ..forms.form import Linear
 from ..readers.view import View
 from ..regions.nearest import NearestBoundary, labels_beyond
 from ..space.choosing import any_plane
-from ..space.frames import is_frame, rows_of, with_numbers
+from ..space.frames import copied_rows, is_frame, with_numbers
 from ..space.tables import as_scale, read_table
 
 CHUNK_VALUES = 2**18
@@ -50,7 +50,7 @@ def nearest_boundary(
     with progress("Distances", len(points), "samples") as advance:
         for start in range(0, len(points), step):
             part = slice(start, start + step)
-            distances[part], beyond[part], moves = search.nearest(affine.scores(rows_of(rows, part)))
+            distances[part], beyond[part], moves = search.nearest(affine.scores(copied_rows(rows, part)))
             points[part] += moves
             advance(len(moves))
     result = with_numbers(X, columns.numeric, points) if is_frame(X) and columns else points.reshape(numbers.shape)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.arrays import PLASTIC_STEPS, Floats, Ints
+from ..basics.arrays import Floats, Ints, even_shares
 from .partition import Partition, run_starts
 
 SLIVER = 1000  # grains
@@ -21,8 +21,9 @@ class Faces(NamedTuple):
     @classmethod
     def of(cls, partition: Partition) -> "Faces":
         """The rings of a partition into convex regions."""
-        starts = partition.ring_starts
-        return cls(partition.vertices, partition.corners, starts, partition.owners()[starts[:-1]])
+        starts, winners = partition.ring_starts, partition.winners
+        owners = winners if len(winners) == len(starts) - 1 else partition.owners()[starts[:-1]]
+        return cls(partition.vertices, partition.corners, starts, owners)
 
     def sides(self) -> tuple[Ints, Ints]:
         """The face of every edge, and the place of its tail among the corners."""
@@ -45,27 +46,29 @@ class Faces(NamedTuple):
         Up to `by_owner` go to the owners one by one, the largest first, and `by_area` are spread evenly.
         """
         spokes = self.spokes()
-        steps = spokes / grain
+        x, y = spokes[:, 0] / grain[0], spokes[:, 1] / grain[1]
         # Each corner starts a triangle of its face's fan. One that is hardly wider than rounding has no inside.
-        areas = abs(cross(steps[:-1], steps[1:]))
-        reach = np.maximum(abs(steps[:, 0]), abs(steps[:, 1]))
-        areas[areas < np.minimum(SLIVER * np.maximum(reach[:-1], reach[1:]), areas.max())] = 0
-        owners = self.owners.repeat(np.diff(self.starts))[:-1]
-        order = np.flatnonzero(areas)
-        order = order[np.argsort(owners[order].astype(np.min_scalar_type(self.owners.max())), kind="stable")]
-        totals = np.append(0, np.cumsum(areas[order]))
-        bounds = totals[run_starts(owners[order])]
-        sizes = np.diff(bounds)
-        largest = np.argsort(-sizes)[:by_owner]
-        each = min(max(min(by_owner, 256) // len(sizes), 1), 4)
-        targets = bounds[largest, None] + sizes[largest, None] * (np.arange(each) + 0.5) / each
-        targets = np.append(targets, (np.arange(by_area) + 0.5) * (totals[-1] / max(by_area, 1)))
-        corner = order[totals[1:-1].searchsorted(targets)]
+        areas, reach = abs(x[:-1] * y[1:] - y[:-1] * x[1:]), abs(x) + abs(y)
+        order = (areas >= np.minimum(SLIVER * (reach[:-1] + reach[1:] + 1), areas.max())).nonzero()[0]
+        owners = self.owners[self.starts.searchsorted(order, "right") - 1]
+        if (owners[1:] < owners[:-1]).any():
+            by_class = owners.astype(np.min_scalar_type(owners.max())).argsort(kind="stable")
+            order, owners = order[by_class], owners[by_class]
+        totals = np.zeros(len(order) + 1)
+        areas[order].cumsum(out=totals[1:])
+        bounds = totals[run_starts(owners)]
+        sizes = bounds[1:] - bounds[:-1]
+        largest = (-sizes).argsort()[:by_owner, None]
+        each = min(max(min(by_owner, 128) // len(sizes), 1), 4)
+        targets = (bounds[largest] + sizes[largest] * np.arange(0.5 / each, 1, 1 / each)).ravel()
+        if by_area:
+            targets = np.append(targets, np.arange(0.5, by_area) * (totals[-1] / by_area))
+        chosen = totals[1:-1].searchsorted(targets)
 
-        shares = np.arange(1, len(corner) + 1)[:, None] * PLASTIC_STEPS % 1
-        shares = np.where(shares[:, :1] + shares[:, 1:] > 1, 1 - shares, shares) * 0.85 + 0.05
-        points = self.vertices[self.corners[corner]] + (shares[:, :1] - 1) * spokes[corner]
-        return points + shares[:, 1:] * spokes[corner + 1], owners[corner]
+        corner, (outward, along) = order[chosen], even_shares(len(chosen) + 5)[5:].T  # past those at the corners
+        outward, along = np.sqrt(0.01 + 0.89 * outward)[:, None], 0.05 + 0.9 * along[:, None]
+        tails, heads = spokes[corner], spokes[corner + 1]
+        return self.vertices[self.corners[corner]] - tails + outward * (tails + along * (heads - tails)), owners[chosen]
 
 
 def cross(first: Floats, second: Floats) -> Floats:

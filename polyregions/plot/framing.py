@@ -37,7 +37,7 @@ def default_view(model: Any, X: Any, names: Names, threshold: float | None) -> F
             return None
         return view
 
-    codes = read(model, Examples(shape, columns, lambda count: as_floats(numbers[:count], "X"))).features.codes
+    codes = read(model, Examples(shape, columns, lambda count: as_floats(numbers[:count], "X").copy())).features.codes
     held = {place: _commonest(numbers.reshape(numbers.shape[0], -1)[:, [place]]) for place in codes}
     free = [place for place in range(math.prod(shape)) if place not in held]
     if math.prod(shape) > 2 and len(free) > 1:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..basics.arrays import Array, Bools, Floats, Ints, as_array, is_sparse
 from ..basics.classes import abridged
-from ..space.frames import Columns, copy_of, is_frame, select, with_float_type
+from ..space.frames import Columns, is_frame, select, with_float_type
 from ..space.slice import Slice
 from ..space.tables import Examples, numbers_of
 
@@ -163,7 +163,7 @@ class Features:
         raise errors[0]
 
     def inputs(self, rows: Any, holder: Holder) -> Any:
-        """Always a new object, because a model may overwrite its input."""
+        """An array may be handed over as it is, and a model may overwrite it. So the user's own come as copies."""
         if holder.kind == "frame" or (self.columns and self.columns.held):
             frame = self._frame(rows)
             if holder.kind != "frame":
@@ -176,7 +176,7 @@ class Features:
         if holder.kind == "tensor":
             return sys.modules["torch"].tensor(np.ascontiguousarray(numbers), dtype=holder.dtype, device=holder.device)
         if not self.integers:
-            return numbers.astype(holder.dtype, order="C")
+            return numbers.astype(holder.dtype, order="C", copy=len(self.holders) > 1)
         mixed = numbers.astype(object)
         mixed[:, self.integers] = numbers[:, self.integers].astype(int)
         return mixed
@@ -184,8 +184,8 @@ class Features:
     def _frame(self, rows: Any) -> Any:
         assert self.columns is not None
         if is_frame(rows) and self.names is None:
-            return copy_of(select(rows, self.frame_order or self.columns.names, "the model"))
-        return self.columns.frame(as_array(self._numbers(rows)).astype(np.float64), self.frame_order)
+            return select(rows, self.frame_order or self.columns.names, "the model")
+        return self.columns.frame(as_array(self._numbers(rows)).astype(np.float64, copy=False), self.frame_order)
 
     def _numbers(self, rows: Any) -> Any:
         if is_frame(rows):

@@ -10,7 +10,7 @@ from ..basics.arrays import Array, Ints
 from ..basics.classes import Classes
 from ..forms.decisions import Decision, Scores
 from ..forms.form import Form
-from ..space.frames import rows_of
+from ..space.frames import copied_rows
 from .features import Features
 
 BATCH_VALUES = 2**19  # of a batch's widest array, so that it stays in the cache
@@ -57,6 +57,11 @@ class Model(ABC):
     def coarsest_epsilon(self) -> float:
         """Of the coarsest type that it may be using unseen. For all that is known, that is bfloat16."""
         return 2.0**-7
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether it is known, without asking, that its answer for an input depends on nothing else."""
+        return self.is_only_parameters
 
     @property
     def gives_form_scores(self) -> bool:
@@ -106,6 +111,6 @@ class Model(ABC):
         step = self.batch_size()
         with self.running():
             batches = [
-                self.winners(rows_of(rows, slice(first, first + step))) for first in range(0, rows.shape[0], step)
+                self.winners(copied_rows(rows, slice(first, first + step))) for first in range(0, rows.shape[0], step)
             ]
         return self.classes.take(np.concatenate(batches))

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 Entry = TypeVar("Entry")
@@ -33,9 +33,10 @@ class ByType(Generic[Entry]):
             for module, names in (part.split(":") for part in key.split(";")):
                 for name in names.split():
                     self.by_name.setdefault(name, []).append((module.strip(), entry))
+        self._nearest: Callable[[type], tuple[type, Entry] | None] = functools.lru_cache(256)(self._search)
 
-    def _nearest(self, value: Any) -> tuple[type, Entry] | None:
-        for base in type(value).__mro__:
+    def _search(self, kind: type) -> tuple[type, Entry] | None:
+        for base in kind.__mro__:
             for module, entry in self.by_name.get(base.__name__, ()):
                 if getattr(sys.modules.get(module), base.__name__, None) is base:
                     return base, entry
@@ -43,12 +44,12 @@ class ByType(Generic[Entry]):
 
     def get(self, value: Any) -> Entry | None:
         """The entry of the nearest class that the value is an instance of."""
-        found = self._nearest(value)
+        found = self._nearest(type(value))
         return found[1] if found else None
 
     def unchanged(self, value: Any, unused: frozenset[str] = PROBABILITIES) -> Entry | None:
         """The same, but None if a subclass or the instance replaces a method of that class, other than the unused."""
-        if (found := self._nearest(value)) is None:
+        if (found := self._nearest(type(value))) is None:
             return None
         methods, overridden = _methods(found[0]), _overridden(type(value), found[0])
         return None if (overridden | (methods & vars(value).keys())) - unused else found[1]

@@ -73,7 +73,7 @@ class _ScoreCheck:
         """At how many points the model's rounding moves a boundary past them. Any other difference raises."""
         model, decision = self.model, self.model.decision
         points = self.plane.spread_points(across)
-        points = points if inner is None else np.vstack([points, inner])
+        points = points if inner is None else np.concatenate([points, inner])
         output = model.outputs(self.plane.numbers_at(points))
         decided = decision.winners(output)
         with np.errstate(all="ignore"):

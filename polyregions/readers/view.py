@@ -62,7 +62,7 @@ class View:
     def require_pointwise(self) -> None:
         """Before sampling a model, refuse it if its answers depend on chance or on the rest of the batch."""
         model = self.model
-        if model.is_only_parameters:
+        if model.is_pointwise:
             return
         points = self.plane.spread_points(min(budget(model), 64))
         shares = (points - points.min(axis=0)) / np.ptp(points, axis=0)

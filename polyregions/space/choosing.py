@@ -10,7 +10,7 @@ from ..basics.arrays import Floats, as_array, as_floats, is_sparse, require_fini
 from ..basics.classes import is_missing
 from .components import principal_components
 from .frames import Columns, is_frame, is_series, select
-from .slice import LEAST_STEPS, Slice, checked_limits, checked_plane
+from .slice import LEAST_STEPS, Slice, checked_limits
 from .tables import by_feature, numbers_of, position_of, read_table
 
 CHUNK_VALUES = 2**22
@@ -28,7 +28,7 @@ def _enclosing(
     noise = 2 * LEAST_STEPS * np.spacing(size) if "axes" in details else 1e-12 * size.max()
     room = np.where(high - low > noise, margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
     xlim, ylim, *_ = [*zip(low - room, high + room), (0, 1)]
-    origin, basis = checked_plane(origin, basis)
+    origin = origin.copy()
     columns = columns and columns.fixing(origin, (basis[0] != 0) | (basis[1] != 0))
     return Slice(checked_limits(xlim, "xlim"), checked_limits(ylim, "ylim"), origin, basis, columns=columns, **details)
 

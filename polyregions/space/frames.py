@@ -56,12 +56,9 @@ def select(X: Any, names: Sequence[Any], owner: str) -> Any:
     return X if list(names) == frame.columns else frame[:, [places[name] for name in names]].to_native()
 
 
-def copy_of(X: Any) -> Any:
-    return _narwhals().from_native(X).clone().to_native()
-
-
-def rows_of(X: Any, rows: Any) -> Any:
-    return _narwhals().from_native(X)[rows].to_native() if is_frame(X) else X[rows]
+def copied_rows(X: Any, rows: slice) -> Any:
+    """Of a frame, an array or a sparse matrix."""
+    return _narwhals().from_native(X)[rows].clone().to_native() if is_frame(X) else X[rows].copy()
 
 
 def frame_numbers(X: Any) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import PLASTIC_STEPS, Bools, Floats, as_floats, require_finite
+from ..basics.arrays import Bools, Floats, as_floats, even_shares, require_finite
 from .frames import Columns, column_names, is_frame, is_series, select
 from .tables import Examples, numbers_of
 
@@ -17,7 +17,6 @@ Limits = tuple[float, float]
 LARGEST_COORDINATE = 1e100
 LEAST_EXTENT = 1e-100
 LEAST_STEPS = 32
-NEAR_CORNERS = np.array([[0.002, 0.003], [0.997, 0.998], [0.004, 0.996], [0.995, 0.001]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +65,8 @@ class Slice:
 
     def spread_points(self, count: int) -> Floats:
         """Points that reach the corners, cover the rest evenly, and line up with nothing."""
-        shares = (0.31 + np.arange(count)[:, None] * PLASTIC_STEPS) % 1
-        shares[1:5] = NEAR_CORNERS[: count - 1]
-        low, high = np.array([self.xlim, self.ylim]).T
-        return low + shares * (high - low)
+        (x_low, x_high), (y_low, y_high) = self.xlim, self.ylim
+        return even_shares(count) * (x_high - x_low, y_high - y_low) + (x_low, y_low)
 
     def examples(self) -> Examples:
         def draw(count: int) -> Floats:
@@ -155,5 +152,6 @@ def checked_plane(origin: Any, basis: Any) -> tuple[Floats, Floats]:
             f"basis must be two directions, each of the origin's shape {origin.shape}, but has shape {basis.shape}."
         )
     require_finite(basis, "basis")
-    require_finite(np.where(np.isnan(origin) & ~basis.any(axis=0), 0, origin), "origin")
+    if not np.isfinite(origin).all():  # a feature that is held may be missing
+        require_finite(np.where(np.isnan(origin) & ~basis.any(axis=0), 0, origin), "origin")
     return origin, basis

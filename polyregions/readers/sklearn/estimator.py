@@ -14,14 +14,14 @@ from ..features import Features
 from ..function import Predictor, declared_by
 from .categories import categories_of
 from .linear import SOFTMAX
-from .rules import form_of_chances, form_of_labels, form_of_values
+from .rules import RULES, form_of_chances, form_of_labels, form_of_values
 from .steps import PipelineSteps
 from .wrappers import THRESHOLDS, inner_of, unwrap
 
 
 class Estimator(Predictor):
     def __init__(self, estimator: Any, examples: Examples, names: Names, threshold: float | None) -> None:
-        if not hasattr(estimator, "classes_"):
+        if not ("n_features_in_" in vars(estimator) or hasattr(estimator, "classes_")):
             _require_fitted(estimator)
         if not hasattr(estimator, "predict"):
             raise TypeError(
@@ -99,6 +99,10 @@ class Estimator(Predictor):
         if not (isinstance(decision, Scores) and decision.cut):
             return form_of_labels(self.final, steps, len(self.classes))
         return (form_of_values if decision.kind == "values" else form_of_chances)(self.final, steps, decision.cut.level)
+
+    @property
+    def is_pointwise(self) -> bool:
+        return not (self.steps or hasattr(self.final, "estimator")) and bool(RULES.unchanged(self.final))
 
     @property
     def shows_form_scores(self) -> bool:

@@ -19,6 +19,11 @@ def dimension_of(args: Any, kwargs: Any) -> Any:
     return args[1] if len(args) > 1 else kwargs.get("dim", kwargs.get("axis"))
 
 
+def _version(tensor: Tensor) -> int:
+    """Under `inference_mode`, writes are not counted."""
+    return 0 if tensor.is_inference() else tensor._version
+
+
 class Squash(NamedTuple):
     name: str
     logits: Tensor
@@ -52,7 +57,11 @@ class Ending(TorchFunctionMode):
         )
         result = func(*args, **kwargs)
         if before is not None:
-            self.squash = Squash(name, before, result, result._version, dimension_of(args, kwargs))
+            self.squash = Squash(name, before, result, _version(result), dimension_of(args, kwargs))
+        elif (
+            self.squash and (in_place or kwargs.get("inplace") or "out" in kwargs) and self.squash.result.is_inference()
+        ):
+            self.squash = self.squash._replace(version=-1)
         if isinstance(result, Tensor) and name not in INSPECTIONS:
             # After a sigmoid, a bare product may be an average of probabilities; a layer still gives logits.
             is_layer = name == "linear" or name.startswith("conv") or self.squash is None
@@ -78,7 +87,7 @@ class Ending(TorchFunctionMode):
             return None, output
         name, logits, squashed, version, dimension = self.squash
         is_same = (squashed.data_ptr(), squashed.numel()) == (output.data_ptr(), output.numel())
-        if not (is_same and squashed._version == version and squashed.is_contiguous() and output.is_contiguous()):
+        if not (is_same and _version(squashed) == version and squashed.is_contiguous() and output.is_contiguous()):
             return None, output
         if "softmax" in name:
             dimension = (int(squashed.dim() not in (1, 3)) if dimension is None else dimension) % max(squashed.dim(), 1)

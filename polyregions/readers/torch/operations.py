@@ -258,7 +258,7 @@ INSPECTIONS = {
     "shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "len", "dtype", "device", "layout", "stride",
     "is_floating_point", "is_complex", "is_cuda", "is_cpu", "is_meta", "is_nested", "is_sparse", "is_contiguous",
     "is_leaf", "grad_fn", "element_size", "itemsize", "version", "hash", "repr", "format", "zeros_like", "ones_like",
-    "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty",
+    "is_inference", "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty",
 }  # fmt: skip
 
 

@@ -78,7 +78,7 @@ def _is_float(values: Any) -> bool:
 class Predict(Method):
     """Where it gives labels, scores come from the forward pass, and probabilities from any `predict_proba`."""
 
-    @cached_property
+    @property
     def _rows(self) -> Array:
         return self.features.examples.draw(min(64, self.batch_size()))
 
@@ -97,6 +97,8 @@ class Predict(Method):
             scores = reader(self.module, examples, None, None, method).outputs(self._rows)
         except (RuntimeError, TypeError, ValueError):  # it takes other inputs than predict does
             return None
+        if names is None and hasattr(self.module, "classes_"):
+            names = as_labels(self.module.classes_)
         return reader(self.module, examples, names, threshold, method) if self._follows(scores) else None
 
     def _follows(self, scores: Array) -> bool:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from ...basics.errors import NotExactError
 from .ending import Ending, Watched
 from .kinks import KINKS
 from .operations import AFFINE, CASTS, INSPECTIONS, Call, Traced, UnsupportedError, map_leaves, name_of
 from .tape import Tape
+from .unseen import Unseen
 from .verdicts import LEAVE_TORCH, Sealed, Verdict, verdict_of
 from .writes import Write, after_write, memory_of
 
@@ -35,11 +35,12 @@ def record(module: torch.nn.Module, call: Callable[[Tensor], Any], inputs: Tenso
     """One pass on a batch of one input."""
     recorder = Recorder(module, inputs)
     try:
-        with Unseen(recorder), recorder, Ending() as ending:
+        with recorder.unseen, recorder, Ending() as ending:
             output = call(inputs)
     except Exception as error:  # any fault of the module's own shows again on a larger batch
-        raise NotExactError(recorder.refusal or f"The module fails on a batch of one input: {error}") from error
-    state: State | None = recorder.refusal
+        fault = "Its labels are changed outside torch." if recorder.has_sealed else f"It fails on one input: {error}"
+        raise NotExactError(recorder.refusal or fault) from error
+    state: State | None = recorder.refusal or recorder.unseen.fault()
     if isinstance(output, Sealed):
         state = state or output.verdict
     elif isinstance(output, Tensor):
@@ -73,7 +74,8 @@ class Recorder(TorchFunctionMode):
         self.made = {memory_of(inputs)}  # the memory that was made for values that depend on the input
         self.epsilon = torch.finfo(inputs.dtype).eps
         self.refusal: str | None = None  # kept here and not raised, because the module might catch an exception
-        self.is_watching = False  # whether a call that was seen is running
+        self.has_sealed = False
+        self.unseen = Unseen(self.depends_on_input, self.culprit)
 
     def depends_on_input(self, tensor: Tensor) -> bool:
         return memory_of(tensor) in self.made or memory_of(tensor) in self.writes
@@ -88,6 +90,7 @@ class Recorder(TorchFunctionMode):
         elif writes:  # a constant, until something was written into it through a view
             state, seen = self.tape.affine(self.tape.offset(tensor)), 0
         else:
+            self.unseen.note_constant(tensor)
             return None
         for target, written in writes[seen:]:
             if isinstance(state, int) and isinstance(written, int):
@@ -99,13 +102,13 @@ class Recorder(TorchFunctionMode):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, in_place = name_of(func)
-        was_watching, self.is_watching = self.is_watching, True
+        was_seen, self.unseen.is_seen = self.unseen.is_seen, True
         try:
-            if name in INSPECTIONS or self.refusal or was_watching:
+            if name in INSPECTIONS or self.refusal or was_seen:
                 return func(*args, **kwargs or {})
             return self._follow(func, name, in_place, args, kwargs or {})
         finally:
-            self.is_watching = was_watching
+            self.unseen.is_seen = was_seen
 
     def _follow(self, func: Callable[..., Any], name: str, in_place: bool, args: Any, kwargs: dict[str, Any]) -> Any:
         traced: list[Traced] = []
@@ -130,6 +133,7 @@ class Recorder(TorchFunctionMode):
                 f"{self.culprit(name)} uses the batch's statistics, so the model is not a function of one point."
             )
         if name in LEAVE_TORCH and isinstance(sources[0], Verdict) and sources[0].is_decided:
+            self.has_sealed = True
             return Sealed(sources[0])
 
         returned = func(*args, **kwargs)
@@ -189,30 +193,6 @@ class Recorder(TorchFunctionMode):
         layer = frame.f_locals["self"]
         path = f" {self.names[id(layer)]!r}" if self.names[id(layer)] else ""
         return f"In the {type(layer).__name__}{path}, {operation}"
-
-
-class Unseen(TorchDispatchMode):
-    """Notices operations on the input that do not come through Python, as those of TorchScript and extensions."""
-
-    def __init__(self, recorder: Recorder) -> None:
-        super().__init__()
-        self.recorder = recorder
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # which spares the import of the compiler
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        recorder = self.recorder
-
-        def check(leaf: Any) -> None:
-            if isinstance(leaf, Tensor) and recorder.depends_on_input(leaf) and not recorder.refusal:
-                recorder.refusal = f"{recorder.culprit(str(func))} runs outside Python, where it cannot be followed."
-
-        if not recorder.is_watching:
-            with torch._C.DisableTorchFunction():
-                map_leaves(check, (tuple(args), kwargs or {}))
-        return func(*args, **kwargs or {})
 
 
 def _fault_of(state: State) -> str | None:
