@@ -57,7 +57,7 @@ def test_data_as_users_hold_it(holder, maker):
     np.testing.assert_allclose(window.project(X), expected.project(TABLE), atol=1e-8)
     inputs = window.embed([[1, 2], [3, 4]])
     assert type(inputs) is (type(X) if holder in ("pandas", "nullable", "polars") else np.ndarray)
-    np.testing.assert_allclose(np.asarray(inputs), expected.embed([[1, 2], [3, 4]]), atol=1e-8)
+    np.testing.assert_allclose(np.asarray(inputs, float), expected.embed([[1, 2], [3, 4]]), atol=1e-8)
     np.testing.assert_allclose(window.project(inputs), [[1, 2], [3, 4]])
 
 
