@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Ints, as_array
+from .arrays import Array, Ints, as_array, is_instance
 
 Label = Any
 Pair = tuple[Label, Label]
@@ -31,7 +31,10 @@ def as_labels(values: Iterable[Label]) -> list[Label]:
     return [_plain(item) for item in items]
 
 
-def as_names(labels: Iterable[Label] | None) -> Names:
+def as_names(labels: Any) -> Names:
+    keys = labels.index if is_instance(labels, "pandas", "Series") else ()
+    if len(keys) and set(keys) == set(range(len(keys))):  # a series that is keyed by the classes' indices
+        return as_labels(labels.sort_index())
     if isinstance(labels, Mapping):
         return dict(zip(as_labels(labels.keys()), as_labels(labels.values())))
     return None if labels is None else as_labels(labels)

@@ -26,21 +26,24 @@ PATIENCE = 0.2
 QUICK_STEPS = 2**20  # compiled steps of tens of nanoseconds
 SLOW_STEPS = 2**16  # of about a microsecond
 
-_unregistered: list[tuple[Callable[..., Any], bool]] = []
+_unregistered: list[tuple[Callable[..., Any], dict[str, bool]]] = []
 
 
 def jitable(function: Function) -> Function:
     """Let kernels call this function. It stays plain Python, and numba is not imported yet."""
-    _unregistered.append((function, False))
+    _unregistered.append((function, {"_nrt": True, "forceinline": False}))
+    return function
+
+
+def uncounted(function: Function) -> Function:
+    """Like `jitable`, but it counts no references, which is slow in a hot loop. So it cannot make or return arrays."""
+    _unregistered.append((function, {"_nrt": False, "forceinline": False}))
     return function
 
 
 def inlined(function: Function) -> Function:
-    """Like `jitable`, for the few lines at the heart of a hot loop.
-
-    It counts no references, which is slow there, so it may read and write arrays but neither make nor return any.
-    """
-    _unregistered.append((function, True))
+    """Like `uncounted`, for the few lines at the heart of a hot loop."""
+    _unregistered.append((function, {"_nrt": False, "forceinline": True}))
     return function
 
 
@@ -57,8 +60,8 @@ def _run_signal_handlers() -> None:
 
 
 class Kernel(Generic[Arguments, Result]):
-    def __init__(self, function: Callable[Arguments, Result], seconds_per_row: float) -> None:
-        self.function = jitable(function)
+    def __init__(self, function: Callable[Arguments, Result], seconds_per_row: float, allocates: bool = True) -> None:
+        self.function = jitable(function) if allocates else uncounted(function)
         self.seconds_per_row = seconds_per_row
         self.seconds_spent = 0.0
         self.compiled: Callable[Arguments, Any] | None = None
@@ -85,9 +88,11 @@ class Kernel(Generic[Arguments, Result]):
         return self.name_fields(result) if self.name_fields else result
 
 
-def kernel(seconds_per_row: float) -> Callable[[Callable[Arguments, Result]], Kernel[Arguments, Result]]:
+def kernel(
+    seconds_per_row: float, allocates: bool = True
+) -> Callable[[Callable[Arguments, Result]], Kernel[Arguments, Result]]:
     """Mark an entry point, with its rough interpreted cost for each row of its first argument."""
-    return lambda function: Kernel(function, seconds_per_row)
+    return lambda function: Kernel(function, seconds_per_row, allocates)
 
 
 def _compile(function: Callable[..., Any], gives_named_tuple: bool) -> Callable[..., Any]:
@@ -99,8 +104,8 @@ def _compile(function: Callable[..., Any], gives_named_tuple: bool) -> Callable[
         with global_compiler_lock:
             _teach_signals()
             while _unregistered:
-                helper, inline = _unregistered.pop()
-                numba.extending.register_jitable(error_model="numpy", forceinline=inline, _nrt=not inline)(helper)
+                helper, options = _unregistered.pop()
+                numba.extending.register_jitable(error_model="numpy", **options)(helper)
             cpu_target.target_context.refresh()  # imports the rest
 
     def entry(*args: Any) -> Any:

@@ -44,7 +44,7 @@ class Form(ABC):
 
     @property
     def columns(self) -> int | None:
-        """How many scores there are, for a form that `Thresholded` can cut."""
+        """How many scores there are, for a form whose scores can be cut."""
         return None
 
     @property
@@ -54,6 +54,10 @@ class Form(ABC):
     @abstractmethod
     def on(self, plane: Slice) -> PlaneForm:
         """Raises NotExactError."""
+
+    def under(self, cut: Cut | None) -> "Form":
+        """Two classes, by a cut of the last score."""
+        return self if cut is None else Thresholded(self, cut)
 
     def linear(self) -> Linear:
         raise NotExactError(self.why_not_linear)
@@ -93,7 +97,3 @@ class Thresholded(Form):
 
     def term_sizes(self, plane: Slice) -> Floats:
         return self.inner.term_sizes(plane).max(keepdims=True)
-
-
-def under(form: Form, cut: Cut | None) -> Form:
-    return form if cut is None else Thresholded(form, cut)

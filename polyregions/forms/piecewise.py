@@ -1,6 +1,6 @@
 """Scores that are piecewise linear in the input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from ..basics.arrays import Bools, Floats, Ints, as_floats
 from ..space.slice import Slice
 from .affine import Affine, Centres
-from .form import Form, Steps
-from .planar import PlaneNetwork, PlaneTree, PlaneVotes, Sites, Stage
+from .decisions import Cut
+from .form import Form
+from .planar import PlaneNetwork, PlaneVotes, Sites, Stage
 
 
 @dataclass
@@ -62,43 +63,21 @@ class Votes(Form):
 
 
 @dataclass
-class Tree(Form):
-    """A node leads to its first child where `float32(feature) <= threshold`. All arrays have a row for each node."""
-
-    features: Ints
-    thresholds: Floats
-    children: Ints  # (nodes, 2); -1 for a leaf
-    missing_goes_first: Bools
-    owners: Ints
-    feature_count: int
-    steps: Steps
-    why_not_linear = "A tree is not a linear model."
-
-    def on(self, plane: Slice) -> PlaneTree:
-        used, feature = np.unique(self.features.clip(min=0), return_inverse=True)
-        selection = np.zeros((len(used), self.feature_count))
-        selection[np.arange(len(used)), used] = 1
-        slopes = self.steps.pull(selection, plane.moving) @ plane.directions.T
-        values = as_floats(self.steps.transform(plane.numbers_at(np.zeros((1, 2)))), "A step's output")[0, used]
-        rows = np.c_[slopes, values, np.zeros(len(used))][feature]
-        # The comparison turns halfway between the last float32 that goes first and the next.
-        thresholds = self.thresholds.clip(-3e38, 3e38)
-        last = thresholds.astype(np.float32)
-        last = np.where(last > thresholds, np.nextafter(last, np.float32(-np.inf)), last)
-        turns = (last.astype(float) + np.nextafter(last, np.float32(np.inf))) / 2
-        is_constant = ~rows[:, :2].any(axis=1)
-        rows[:, 2] = np.where(is_constant, rows[:, 2].astype(np.float32) - thresholds, rows[:, 2] - turns)
-        rows[:, 2] = np.where(np.isnan(rows[:, 2]), np.where(self.missing_goes_first, -1, 1), rows[:, 2])
-        return PlaneTree(rows, self.children, self.owners)
-
-
-@dataclass
 class Neighbours(Form):
-    """The owner of the nearest point wins."""
+    """The k nearest points vote for their owners."""
 
     points: Centres
     owners: Ints
+    k: int
+    bias: Floats  # (classes,): votes to start from
     why_not_linear = "A nearest-neighbour rule is not a linear model."
 
+    def under(self, cut: Cut | None) -> "Neighbours":
+        """A cut of the second class's share of the votes."""
+        if cut is None:
+            return self
+        needed = int(np.argmax(np.arange(self.k + 1) / self.k > cut.level))
+        return replace(self, bias=np.array([2.0 * needed - self.k - 1, 0]))
+
     def on(self, plane: Slice) -> Sites:
-        return Sites(self.points.on(plane).rows, self.owners)
+        return Sites(self.points.on(plane).rows, self.owners, self.k, self.bias)

@@ -3,7 +3,7 @@
 An affine function is a row (a, b, c, c_low) that stands for a·x + b·y + c + c_low.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -55,19 +55,36 @@ class PlaneVotes(NamedTuple):
     ties_by_sum: bool  # or else a tie of votes goes to the first class
 
 
-class PlaneTree(NamedTuple):
-    """A node leads to its second child where its function is positive. Leaves have the children -1 and a class."""
+LEAF = -1
+FEATURE, FIRST, SECOND = range(3)  # the columns of links
+ROOT, FIRST_SCORE = range(2)  # the columns of roots
 
-    rows: Floats
-    children: Ints
-    owners: Ints
+
+class SplitTrees(NamedTuple):
+    """A node leads to its first child where `direction · (x, y) <= level`, with its feature's direction."""
+
+    links: Ints  # (nodes, 3): its feature or LEAF, and its children, counted from the root
+    levels: Floats  # (nodes,)
+    values: Floats  # (nodes, 1 or classes): what a leaf adds
+    roots: Ints  # (trees, 2): where each starts, and the score that its first column of values goes to
+
+
+class PlaneTrees(NamedTuple):
+    """The largest sum wins."""
+
+    directions: Floats  # (features, 2): the larger part of each is ±1, unless the feature is held
+    batches: Callable[[], Iterator[SplitTrees]]
+    bias: Floats  # (classes,)
+    epsilon: float  # of the model's sums; 0 if only the adding rounds, and ties go to the first class
 
 
 class Sites(NamedTuple):
-    """The largest score wins for its owner. Several scores may have one owner."""
+    """The k largest scores vote for their owners, and a tie of votes goes to the first class."""
 
-    rows: Floats
-    owners: Ints
+    rows: Floats  # (sites, 4)
+    owners: Ints  # (sites,)
+    k: int
+    bias: Floats  # (classes,): votes to start from
 
 
-PlaneForm = Planes | PlaneNetwork | PlaneVotes | PlaneTree | Sites
+PlaneForm = Planes | PlaneNetwork | PlaneVotes | PlaneTrees | Sites

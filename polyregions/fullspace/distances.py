@@ -38,9 +38,10 @@ def nearest_boundary(
     numbers, columns = read_table(X)
     points = np.array(as_floats(numbers, "X").reshape(numbers.shape[0], -1))
     require_finite(points, "X")
-    view = View(model, any_plane(points[0].reshape(numbers.shape[1:]), columns), labels, threshold)
-    view.planes()  # the check, on a plane through the first sample
+    plane = any_plane(points[0].reshape(numbers.shape[1:]), columns)
+    view = View(model, plane, labels, threshold, plane.examples()._replace(spanning_rows=None))
     affine = view.model.form().linear()
+    view.planes()  # the check, on a plane through the first sample
     units = as_scale(scale, points.shape[1], view.plane.feature_names)
     rows = X if is_frame(X) and columns and columns.held else numbers
 

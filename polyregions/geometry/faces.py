@@ -25,6 +25,12 @@ class Faces(NamedTuple):
         owners = winners if len(winners) == len(starts) - 1 else partition.owners()[starts[:-1]]
         return cls(partition.vertices, partition.corners, starts, owners)
 
+    def take(self, chosen: Ints) -> "Faces":
+        sizes = np.diff(self.starts)[chosen]
+        starts = np.append(0, sizes.cumsum())
+        places = (self.starts[chosen] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
+        return Faces(self.vertices, self.corners[places], starts, self.owners[chosen])
+
     def sides(self) -> tuple[Ints, Ints]:
         """The face of every edge, and the place of its tail among the corners."""
         face = np.repeat(np.arange(len(self.owners)), np.diff(self.starts) - 1)

@@ -51,7 +51,7 @@ def tensor_holders(modules: Sequence[Any] = ()) -> list[Holder]:
 class Features:
     """Rows are the user's: an (n, ...) array of the numeric features in the user's order, a sparse matrix, or a frame.
 
-    With no steps before a model's rule, this also serves as the `Steps` of its form.
+    With no steps before a linear rule, this also serves as the `Steps` of its form.
     """
 
     def __init__(self, examples: Examples, count: int | None = None, names: Sequence[Any] | None = None) -> None:
@@ -63,7 +63,7 @@ class Features:
         self.names: tuple[Any, ...] | None = None  # the model's own, where the user's data has none
         self.codes: dict[int, Array | None] = {}  # as `Codes`, but by the user's numeric column
         self.holders = [Holder("array")]  # the ways to hand inputs over, until the model has taken one
-        self.takes_sparse = False
+        self.takes_sparse = self.makes_sparse = False  # whether sparse rows stay so, and whether all become so
         self.integers: list[int] = []  # columns of the model that an array must hold as integers
 
         given = self.columns.names if self.columns else ()
@@ -170,6 +170,8 @@ class Features:
                 return as_array(frame)
             return frame if holder.dtype == np.float64 else with_float_type(frame, holder.dtype)
         numbers = self.transform(rows)
+        if self.makes_sparse and holder.kind == "array":
+            return sys.modules["scipy.sparse"].csr_matrix(numbers, dtype=holder.dtype)
         if is_sparse(numbers) and holder.kind == "array" and self.takes_sparse:
             return numbers.astype(holder.dtype)
         numbers = as_array(numbers).reshape(-1, *self.shape)

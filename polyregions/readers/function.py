@@ -3,8 +3,8 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +16,12 @@ from ..basics.errors import NotExactError
 from ..forms.decisions import Decision, Labels, Scores, refuse_threshold
 from ..forms.form import Form
 from ..space.tables import Examples
-from .features import Features, holders_of, tensor_holders
+from .features import Codes, Features, holders_of, tensor_holders
 from .model import Model
 from .outputs import as_output, read_opaque
 
 PROBES = 256
+MOST_DEPTH, MOST_PARTS = 4, 64  # in the search for the torch modules that a model uses
 
 
 class Function(Model):
@@ -30,10 +31,14 @@ class Function(Model):
         self, function: Any, examples: Examples, names: Names, threshold: float | None, like: "Predictor | None" = None
     ) -> None:
         self.function, self.names, self.threshold, self.like = function, names, threshold, like
-        self.features = like.features if like else self.read_features(examples)
+        self.examples = examples
 
-    def read_features(self, examples: Examples) -> Features:
-        return self.with_any_holder(Features(examples))
+    @cached_property
+    def features(self) -> Features:  # type: ignore[override]
+        return self.like.features if self.like else self.read_features()
+
+    def read_features(self) -> Features:
+        return self.with_any_holder(Features(self.examples))
 
     def with_any_holder(self, features: Features) -> Features:
         frames = holders_of("frame") if features.columns else []
@@ -70,16 +75,10 @@ class Function(Model):
         """The torch modules that the model can be seen to use."""
         if "torch" not in sys.modules:
             return []
-        return [part for part in self.parts() if isinstance(part, sys.modules["torch"].nn.Module)]
+        return list(_modules_among(self.parts(), MOST_DEPTH, sys.modules["torch"].nn.Module))
 
     def parts(self) -> Iterable[Any]:
-        function = self.function
-        if isinstance(function, functools.partial):
-            return *function.args, *function.keywords.values()
-        if not inspect.isfunction(function):
-            return getattr(getattr(function, "__self__", function), "__dict__", {}).values()
-        used = inspect.getclosurevars(function)
-        return *used.nonlocals.values(), *used.globals.values(), *(function.__defaults__ or ())
+        return [self.function]
 
     @cached_property
     def _evaluation(self) -> AbstractContextManager[Any]:
@@ -96,6 +95,9 @@ class Function(Model):
 class Predictor(Function):
     """An object with `predict`. A library's reader overrides what its models say in their own way."""
 
+    needs_integer_codes = False
+    zeros_are_missing_if_sparse = False
+
     def __init__(self, owner: Any, examples: Examples, names: Names, threshold: float | None) -> None:
         self.owner, self.name = owner, type(owner).__name__
         super().__init__(self.predict, examples, names, threshold)
@@ -105,11 +107,22 @@ class Predictor(Function):
 
     def declared(self) -> tuple[int | None, list[Any] | None]:
         """The number of features and their names, as far as the model says."""
-        return declared_by(self.owner)
+        names = getattr(self.owner, "feature_names_in_", None)
+        return getattr(self.owner, "n_features_in_", None) or None, None if names is None else as_labels(names)
 
-    def read_features(self, examples: Examples) -> Features:
+    def codes(self) -> Codes:
+        """The columns that it takes for categories."""
+        return {}
+
+    def method(self, name: str) -> Callable[[Any], Any] | None:
+        """Its `predict_proba` or `decision_function`."""
+        return getattr(self.owner, name, None)
+
+    def read_features(self) -> Features:
         count, names = self.declared()
-        features = Features(examples, count, names)
+        features = Features(self.examples, count, names)
+        features.take_as_categories(self.codes(), self.needs_integer_codes)
+        features.makes_sparse = self.zeros_are_missing_if_sparse and self.examples.is_sparse
         if count is None and names is None:
             return self.with_any_holder(features)
         # A model that has no names for its features may still have been fitted on a frame that has none.
@@ -140,8 +153,8 @@ class Predictor(Function):
                     "prediction in two, such as threshold=0.5 for targets of 0 and 1."
                 )
             return Scores(1, "values", self.names, self.threshold)
-        if self.threshold is not None and hasattr(self.owner, "predict_proba"):
-            self.function = self.owner.predict_proba
+        if self.threshold is not None and self.method("predict_proba"):
+            self.function = self.method("predict_proba")
             columns = self.outputs(self.features.examples.draw(2)).shape[1]
             return Scores(columns, "probabilities", self.names, self.threshold, known)
         if known is not None and self.gives_known_labels():
@@ -153,7 +166,7 @@ class Predictor(Function):
         raise NotExactError(f"{self.name} does not show its parameters in a known form.")
 
     def parts(self) -> Iterable[Any]:
-        return getattr(self.owner, "__dict__", {}).values()
+        return [self.owner]
 
     def several_outputs(self) -> ValueError:
         return ValueError(f"{self.name} is a multi-output model, which has no regions. Pass one output.")
@@ -161,9 +174,7 @@ class Predictor(Function):
     def scores(self, rows: Any) -> Any:
         if isinstance(self.decision, Scores):
             return super().scores(rows)
-        return self._by_class(
-            "decision_function" if hasattr(self.owner, "decision_function") else "predict_proba", rows
-        )
+        return self._by_class("decision_function" if self.method("decision_function") else "predict_proba", rows)
 
     def probabilities(self, rows: Any) -> Any:
         if isinstance(self.decision, Scores):
@@ -171,12 +182,12 @@ class Predictor(Function):
         return self._by_class("predict_proba", rows)
 
     def _by_class(self, method: str, rows: Any) -> Array:
-        if not hasattr(self.owner, method):
+        if (function := self.method(method)) is None:
             raise ValueError(
                 f"{self.name} has no {method}, so it shows only which class wins. Use a model that has one."
             )
         self.require_by_class(method)
-        output = self.ask(getattr(self.owner, method), rows)
+        output = self.ask(function, rows)
         if output.shape[1] == 1 and len(self.classes) == 2:
             output = output * [0, 1] if method == "decision_function" else output * [-1, 1] + [1, 0]
         if output.shape[1] != len(self.classes):
@@ -187,6 +198,27 @@ class Predictor(Function):
         """Refuse a method whose columns are not the classes."""
 
 
-def declared_by(owner: Any) -> tuple[int | None, list[Any] | None]:
-    names = getattr(owner, "feature_names_in_", None)
-    return getattr(owner, "n_features_in_", None) or None, None if names is None else as_labels(names)
+def _modules_among(parts: Iterable[Any], depth: int, module_type: type) -> Iterator[Any]:
+    """Looks into closures, partial functions, methods, small containers and the user's own objects."""
+    for part in parts:
+        if isinstance(part, module_type):
+            yield part
+        elif depth and len(inner := _parts_of(part)) <= MOST_PARTS:
+            yield from _modules_among(inner, depth - 1, module_type)
+
+
+def _parts_of(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return value.values() if isinstance(value, dict) else value
+    if isinstance(value, functools.partial):
+        return value.func, *value.args, *value.keywords.values()
+    if inspect.ismethod(value):
+        return (value.__self__,)
+    if inspect.isfunction(value):
+        if hasattr(value, "__wrapped__"):
+            return (value.__wrapped__,)
+        with suppress(ValueError):  # a variable of its closure that has no value yet
+            used = inspect.getclosurevars(value)
+            return *used.nonlocals.values(), *used.globals.values(), *(value.__defaults__ or ())
+    is_own = not (inspect.ismodule(value) or inspect.isclass(value) or type(value).__module__.startswith("sklearn."))
+    return getattr(value, "__dict__", {}).values() if is_own else ()

@@ -76,8 +76,9 @@ def read_opaque(output: Array, known: Iterable[Label] | None, names: Names, thre
 
 
 def _refuse_rankings(output: Array) -> None:
-    if output.dtype.kind in "iu" and output.min() >= 0 and np.diff(np.sort(output), axis=1).all():
+    may_be_classes = output.dtype.kind in "iu" and (output.min() >= 0 or len(np.unique(output)) <= 32)
+    if may_be_classes and np.diff(np.sort(output), axis=1).all():
         raise ValueError(
             "The model gives several distinct integers for each input, which may be ranked classes or scores. "
-            "Return only the first column if they are classes, or floats if they are scores."
+            "Return only the first column if they are classes, or floats if they are scores or one-hot rows."
         )

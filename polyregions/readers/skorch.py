@@ -4,16 +4,15 @@ from collections.abc import Iterable
 
 from ..basics.arrays import is_instance
 from ..basics.classes import Label
-from ..space.tables import Examples
 from .features import Features, holders_of
 from .function import Predictor
 
 
 class Skorch(Predictor):
-    def read_features(self, examples: Examples) -> Features:
+    def read_features(self) -> Features:
         if not self.owner.initialized_:
             raise ValueError(f"This {self.name} is not fitted yet. Call fit(X, y) first.")
-        features = Features(examples).require_numeric()
+        features = Features(self.examples).require_numeric()
         features.holders = holders_of("array")[::-1]  # it would hand a frame's columns over as keyword arguments
         return features
 

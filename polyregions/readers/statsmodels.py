@@ -1,5 +1,6 @@
 """statsmodels' results, whose `predict` gives probabilities or values."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,7 @@ import numpy as np
 from ..basics.arrays import as_floats, is_instance
 from ..basics.classes import Label
 from ..forms.decisions import Decision, Scores
-from ..space.tables import Examples
-from .boosters import given_names
+from ..space.frames import is_frame
 from .features import Features, Holder
 from .function import Predictor
 
@@ -24,22 +24,25 @@ class Statsmodels(Predictor):
     def has_formula(self) -> bool:
         return getattr(self.owner.model, "formula", None) is not None
 
-    def read_features(self, examples: Examples) -> Features:
+    def read_features(self) -> Features:
         """A formula picks its columns by name. Any other model takes them by position, whatever they are called."""
-        model = self.owner.model
+        model, examples = self.owner.model, self.examples
         if self.has_formula:
             if not examples.columns:
                 raise ValueError("A formula needs named columns. Build the window from a frame, with Window.around.")
             features = Features(examples)
             features.holders = [Holder("frame")]
+            coded = set(re.findall(r"\bC\((\w+)", model.formula)) if isinstance(model.formula, str) else set()
+            features.take_as_categories(
+                {place: None for place, name in enumerate(examples.columns.names) if name in coded}
+            )
             return features
         names, constant = list(model.exog_names)[: model.exog.shape[1]], model.data.const_idx
         size = len(examples.columns.names) if examples.columns else int(np.prod(examples.shape))
         if constant is not None and (size < len(names) or examples.is_bare):
             self.constant = int(constant)
             del names[self.constant]
-        is_made_up = given_names(["x0", *(name for name in names if name != "const")], "x") is None
-        return Features(examples, len(names), None if is_made_up else names).require_numeric()
+        return Features(examples, len(names), names if is_frame(model.data.orig_exog) else None).require_numeric()
 
     def predict(self, inputs: Any) -> Any:
         if self.constant is not None:

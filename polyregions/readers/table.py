@@ -1,12 +1,12 @@
-"""Which reader takes which type. To add a model, write a reader and give it a row here."""
+"""Which reader takes which type. To add a model, write a reader and give it a row here, or in `libraries`."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..basics.classes import Label, Names, as_names
 from ..space.tables import Examples
-from .boosters import CatBoost, LightGBMBooster, XGBoostBooster
 from .function import Function, Predictor
+from .libraries import LIBRARIES
 from .model import Model
 from .sklearn.estimator import Estimator
 from .skorch import Skorch
@@ -27,9 +27,6 @@ READERS: ByType[Reader] = ByType({
     "builtins: tuple list": Weights,
     "torch.nn: Module; torch.export: ExportedProgram": _torch_module,
     "sklearn.base: BaseEstimator": Estimator,
-    "xgboost: Booster": XGBoostBooster,
-    "lightgbm: Booster": LightGBMBooster,
-    "catboost: CatBoost": CatBoost,
     "skorch: NeuralNet": Skorch,
     "statsmodels.base.wrapper: ResultsWrapper; statsmodels.base.model: Results": Statsmodels,
 })  # fmt: skip
@@ -41,7 +38,7 @@ def read(
     names = as_names(labels)
     if isinstance(model, type):
         raise TypeError(f"Expected a fitted model, but got the class {model.__name__}. Make one and fit it first.")
-    reader = READERS.get(model)
+    reader = READERS.get(model) or LIBRARIES.get(model)
     if reader and not (reader is Estimator and callable(model) and not hasattr(model, "predict")):
         return reader(model, examples, names, threshold)
     if hasattr(model, "predict"):

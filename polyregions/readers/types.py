@@ -20,6 +20,10 @@ HARMLESS = (
     "_more_tags",
     "__init",
     "__repr",
+    "inverse_transform",
+    "sparsify",
+    "densify",
+    "staged_",
 )
 PROBABILITIES = frozenset({"predict_proba", "predict_log_proba", "_predict_proba_lr"})
 

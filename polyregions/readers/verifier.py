@@ -102,8 +102,11 @@ class _ScoreCheck:
             raise _mismatch()
         # The two classes must really trade places close by. If they stay level, rounding decides an area.
         reach = VISIBLE_DISTANCE * np.ptp([self.plane.xlim, self.plane.ylim], axis=1)
-        nearby = (self.on_plane.scores(points + step * reach) for step in COMPASS)
-        if not np.any([each[rows, claimed] < each[rows, decided] for each in nearby], axis=0).all():
+        steps = np.vstack([COMPASS, COMPASS / 100]) * reach
+        nearby = (self.on_plane.scores(points + step) for step in steps)
+        far, near = np.split(np.array([each[rows, claimed] - each[rows, decided] for each in nearby]), 2)
+        is_flat = (abs(near - lead) <= 1e-14 * abs(scores[rows, claimed])).all(axis=0)
+        if is_flat.any() or not (far < 0).any(axis=0).all():
             raise _rounding_decides()
 
 

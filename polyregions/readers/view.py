@@ -13,15 +13,21 @@ from ..forms.decisions import Scores
 from ..forms.planar import PlaneForm, Planes
 from ..space.frames import is_frame
 from ..space.slice import Slice
+from ..space.tables import Examples
 from .table import read
 from .verifier import InnerPoints, agree, budget, verify
 
 
 class View:
     def __init__(
-        self, model: Any, plane: Slice, labels: Iterable[Label] | None = None, threshold: float | None = None
+        self,
+        model: Any,
+        plane: Slice,
+        labels: Iterable[Label] | None = None,
+        threshold: float | None = None,
+        examples: Examples | None = None,
     ) -> None:
-        self.model = read(model, plane.examples(), labels, threshold)
+        self.model = read(model, examples or plane.examples(), labels, threshold)
         self.decision = self.model.decision
         self.plane = plane.named_by_model(self.model.features.names)
 

@@ -8,7 +8,7 @@ from ..basics.arrays import Floats, as_array, as_floats, as_numbers, is_instance
 from ..basics.classes import Names
 from ..forms.affine import Affine, product
 from ..forms.decisions import Scores
-from ..forms.form import Form, under
+from ..forms.form import Form
 from ..space.frames import column_names, is_frame
 from ..space.tables import Examples
 from .features import Features
@@ -57,7 +57,7 @@ class Weights(Model):
         return True
 
     def form(self) -> Form:
-        return under(Affine(self.weight, self.bias, self.features), self.decision.cut)
+        return Affine(self.weight, self.bias, self.features).under(self.decision.cut)
 
     def outputs(self, rows: Any) -> Floats:
         return product(self.weight, as_array(self.features.transform(rows)).T).T + self.bias

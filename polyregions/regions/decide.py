@@ -14,7 +14,7 @@ from ..basics.progress import progress
 from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
 from ..geometry.box import FRAME, grain
-from ..geometry.cells import cell_faces, class_faces
+from ..geometry.cells import cell_faces, class_cells
 from ..geometry.faces import Faces
 from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition
@@ -67,7 +67,7 @@ def decision_regions(
     resolution : n or (columns, rows)
         The coarse cells with which tracing starts. An island smaller than one can be missed.
     max_cells : int
-        The most linear cells to cut for a network, a vote or a tree.
+        The most linear cells to cut for a network, a vote, trees or neighbours.
     seeds : array of shape (n, 2), optional
         Points in window coordinates whose islands tracing must keep, however small.
     """
@@ -132,9 +132,9 @@ def _exact_partition(view: View, max_cells: int) -> Partition:
     form, box = view.form(), view.plane.box
     if isinstance(form, Planes):
         return verified_linear_partition(view, form)
-    faces = class_faces(form, box, _checked(max_cells), view.winners_at)
-    view.verify(form, partial(faces.inner_points, grain(box)))
-    return assemble(repair(faces, box))
+    cells = class_cells(form, box, _checked(max_cells), view.winners_at)
+    view.verify(form, partial(cells.faces.inner_points, grain(box)))
+    return assemble(cells.edges())
 
 
 def verified_linear_partition(view: View, planes: Planes) -> Partition:

@@ -14,6 +14,7 @@ from .slice import LEAST_STEPS, Slice, checked_limits
 from .tables import by_feature, numbers_of, position_of, read_table
 
 CHUNK_VALUES = 2**22
+MOST_CODES = 20
 
 
 def _enclosing(
@@ -62,6 +63,8 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float)
             raise ValueError(f"{feature!r} is an axis of the window, so it cannot be held fixed. Take it out of at=.")
         value = as_array(value).item() if hasattr(value, "shape") else value
         origin[position] = np.nan if is_missing(value) else as_floats(value, f"at[{feature!r}]").item()
+        if columns:
+            columns, origin[position] = columns.given(columns.numeric[position], value, origin[position])
         settled[position] = True
     require_finite(np.where(np.isnan(origin), 0, origin), "at")
     if is_sparse(table):  # a column that is mostly zeros has the median 0
@@ -70,8 +73,9 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float)
     for start in range(0, len(rest), step):
         known = _known_columns(table, rest[start : start + step], columns)
         origin[rest[start : start + step]] = (np.nanmedian if np.isnan(known).any() else np.median)(known, axis=0)
-    if columns and (flags := set(columns.flags)):  # one that is true in half the rows is not half true
-        origin[[index for index in rest if columns.numeric[index] in flags]] //= 1
+    for position in rest.tolist() if columns else ():
+        if columns and columns.kinds.get(columns.numeric[position]) in (bool, int):
+            origin[position] = _code_below(table[:, position], origin[position])
 
     basis = np.zeros((2, size))
     basis[range(len(shown)), shown] = 1
@@ -85,7 +89,16 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float)
         columns,
         names=None if plain else (names[0], names[1]),
         axes=shown,
+        is_sparse=is_sparse(table),
     )
+
+
+def _code_below(values: Floats, median: float) -> float:
+    """Integers of few values may be flags or codes, which have nothing between them. So take the lower median."""
+    if (values == median).any():
+        return median
+    distinct = np.unique(values[~np.isnan(values)])
+    return distinct[distinct <= median][-1] if len(distinct) <= max(2, min(MOST_CODES, len(values) // 4)) else median
 
 
 def _known_columns(table: Any, positions: Any, columns: Columns | None) -> Floats:
@@ -113,7 +126,14 @@ def principal_plane_of(numbers: Any, columns: Columns | None, standardize: bool,
     mean, units, directions, coordinates = principal_components(table, standardize)
     origin, basis = mean.reshape(shape), (directions * units).reshape(2, *shape)
     return _enclosing(
-        coordinates, margin, origin, basis, columns, names=("PC1", "PC2"), units=units if standardize else None
+        coordinates,
+        margin,
+        origin,
+        basis,
+        columns,
+        names=("PC1", "PC2"),
+        is_sparse=is_sparse(table),
+        units=units if standardize else None,
     )
 
 

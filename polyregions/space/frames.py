@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Array, Bools, Floats
+from ..basics.arrays import Array, Bools, Floats, as_array
 from ..basics.classes import abridged, is_missing
 
 
@@ -54,6 +54,22 @@ def select(X: Any, names: Sequence[Any], owner: str) -> Any:
     if missing := [name for name in names if name not in places]:
         raise ValueError(f"X lacks the columns {abridged(missing)} of {owner}. It has {abridged(frame.columns)}.")
     return X if list(names) == frame.columns else frame[:, [places[name] for name in names]].to_native()
+
+
+def columns_at(X: Any, places: Any) -> Any:
+    """Of a frame, an array or a sparse matrix."""
+    return _narwhals().from_native(X)[:, list(map(int, places))].to_native() if is_frame(X) else X[:, places]
+
+
+def first_row(X: Any) -> list[Any]:
+    return list(_narwhals().from_native(X).row(0)) if is_frame(X) else as_array(X[:1])[0].tolist()
+
+
+def categories_in(X: Any) -> dict[int, list[Any]]:
+    """By position, for each column of a frame that has a categorical type."""
+    columns = _narwhals().from_native(X).iter_columns() if is_frame(X) else ()
+    kinds = _narwhals().Categorical, _narwhals().Enum
+    return {place: each.cat.get_categories().to_list() for place, each in enumerate(columns) if each.dtype in kinds}
 
 
 def copied_rows(X: Any, rows: slice) -> Any:
@@ -98,19 +114,23 @@ class Columns:
     backend: Any
     names: tuple[Any, ...]
     held: dict[Any, Any] = field(default_factory=dict)  # a series for each column that is not numeric
-    whole: dict[Any, Any] = field(default_factory=dict)  # a series for each integer or boolean column
-    fixed: dict[Any, float] = field(default_factory=dict)  # the numeric columns that may keep their own type
+    typed: dict[Any, Any] = field(default_factory=dict)  # a series for each numeric column that is not float64
+    kinds: dict[Any, type] = field(default_factory=dict)  # of the values of those: bool, int or float
+    fixed: dict[Any, Any] = field(default_factory=dict)  # the values of the numeric columns that keep their own type
 
     @classmethod
     def of(cls, X: Any) -> "Columns":
-        frame = as_frame(X)
-        first, held, whole = frame.head(1), {}, {}
+        nw, frame = _narwhals(), as_frame(X)
+        first = nw.from_native(X.to_frame() if is_series(X) else X).head(1)  # with any numbers still held as objects
+        held, typed = {}, {}
+        kinds: dict[Any, type] = {}
         for name, dtype in frame.schema.items():
-            if dtype.is_integer() or dtype.is_boolean():
-                whole[name] = first.get_column(name)
+            if dtype.is_integer() or dtype.is_boolean() or dtype == nw.Float32:
+                typed[name] = first.get_column(name)
+                kinds[name] = int if dtype.is_integer() else bool if dtype.is_boolean() else float
             elif not (dtype.is_float() or _is_numeric(frame.get_column(name))):
                 held[name] = _commonest(frame.get_column(name))
-        return cls(frame.implementation, tuple(frame.columns), held, whole)
+        return cls(frame.implementation, tuple(frame.columns), held, typed, kinds)
 
     @classmethod
     def named(cls, names: Iterable[Any]) -> "Columns":
@@ -122,10 +142,6 @@ class Columns:
     @cached_property
     def numeric(self) -> list[Any]:
         return [name for name in self.names if name not in self.held]
-
-    @property
-    def flags(self) -> list[Any]:
-        return [name for name, series in self.whole.items() if series.dtype.is_boolean()]
 
     @property
     def held_values(self) -> dict[Any, Any]:
@@ -142,36 +158,41 @@ class Columns:
             raise ValueError(f"The column {name!r} has the type {column.dtype}, which cannot hold {value!r}.")
         return replace(self, held=self.held | {name: series})
 
+    def given(self, name: Any, value: Any, number: float) -> tuple["Columns", float]:
+        """Hold a numeric column at a value as its own type has it, and give that as a float too."""
+        if self.kinds.get(name) is float:
+            return self, float(np.float32(number))
+        is_exact = self.kinds.get(name) is int and isinstance(value, int)
+        return replace(self, fixed=self.fixed | {name: value}) if is_exact else self, number
+
     def fixing(self, values: Floats, moving: Bools) -> "Columns":
         """Numeric columns that do not move keep their own type, where it can hold their value."""
-        pairs = zip(self.numeric, values.tolist(), moving.tolist())
-        fixed = {
-            name: value
-            for name, value, moves in pairs
-            if not moves and (math.isnan(value) or (name in self.whole and value.is_integer()))
-        }
+        fixed: dict[Any, Any] = {}
+        for name, value, moves in zip(self.numeric, values.tolist(), moving.tolist()):
+            kind = self.kinds.get(name)
+            if not moves and math.isnan(value):
+                fixed[name] = None
+            elif not moves and kind and (float(np.float32(value)) if kind is float else kind(value)) == value:
+                fixed[name] = self.fixed.get(name, kind(value))
         return replace(self, fixed=fixed)
 
     def renamed(self, names: Sequence[Any]) -> "Columns":
         new = dict(zip(self.names, names))
-        held, whole, fixed = (
-            {new[name]: x for name, x in each.items()} for each in (self.held, self.whole, self.fixed)
-        )
-        return Columns(self.backend, tuple(names), held, whole, fixed)
+        tables = self.held, self.typed, self.kinds, self.fixed
+        return Columns(self.backend, tuple(names), *({new[name]: x for name, x in each.items()} for each in tables))
 
     def with_integers(self, names: Iterable[Any]) -> "Columns":
-        nw = _narwhals()
+        nw, names = _narwhals(), [name for name in names if self.kinds.get(name, float) is float]
         integers = {name: nw.new_series(name, [0], nw.Int64, backend=self.backend) for name in names}
-        return replace(self, whole=integers | self.whole)
+        return replace(self, typed=self.typed | integers, kinds=self.kinds | dict.fromkeys(names, int))
 
     @cached_property
     def _constants(self) -> Any:
         """A frame of one row, with the columns that are not plain float64; or None."""
         nw, constants = _narwhals(), dict(self.held)
         for name, value in self.fixed.items():
-            column = self.whole[name] if name in self.whole else nw.new_series(name, [0.0], backend=self.backend)
-            typed = None if math.isnan(value) else (bool if column.dtype.is_boolean() else int)(value)
-            if (typed is None or typed == value) and (series := _with_value(column, typed)) is not None:
+            column = self.typed[name] if name in self.typed else nw.new_series(name, [0.0], backend=self.backend)
+            if (series := _with_value(column, value)) is not None:
                 constants[name] = series
         constants = {name: nw.maybe_reset_index(series).to_native() for name, series in constants.items()}
         return nw.from_dict(constants, backend=self.backend) if constants else None
@@ -194,7 +215,7 @@ class Columns:
     def key(self) -> tuple[Any, ...]:
         """Equal for layouts that give equal frames."""
         types = None if self._constants is None else dict(self._constants.schema)
-        return self.backend, self.names, self.held_values, types
+        return self.backend, self.names, self.held_values, self.fixed, types
 
 
 def _new_frame(names: Sequence[Any], numbers: Array, backend: Any) -> Any:

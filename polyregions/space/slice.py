@@ -33,6 +33,7 @@ class Slice:
     units: Floats | None = None  # (features,), in which the basis is orthonormal, if not the raw ones
     model_names: tuple[Any, ...] | None = None  # what a model calls the features, if the data did not say
     is_bare: bool = False  # whether the input is (x, y) itself, with no data behind it
+    is_sparse: bool = False  # whether the data was, which changes what zeros mean to XGBoost
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -72,7 +73,9 @@ class Slice:
         def draw(count: int) -> Floats:
             return self.numbers_at(self.spread_points(count))
 
-        return Examples(self.origin.shape, self.columns, draw, self.spanning_rows, self.names, self.is_bare)
+        return Examples(
+            self.origin.shape, self.columns, draw, self.spanning_rows, self.names, self.is_bare, self.is_sparse
+        )
 
     def named_by_model(self, names: tuple[Any, ...] | None) -> "Slice":
         if names is None or self.columns or (self.is_bare and self.names):

@@ -21,6 +21,7 @@ class Examples(NamedTuple):
     spanning_rows: Callable[[], Floats] | None = None  # if they lie in a flat: its directions, and last its origin
     axis_names: tuple[str, ...] | None = None
     is_bare: bool = False  # two coordinates that stand for whatever features the model has
+    is_sparse: bool = False
 
 
 def numbers_of(X: Any) -> Any:
@@ -39,8 +40,7 @@ def read_table(X: Any) -> tuple[Any, Columns | None]:
     """The numbers of a data set, and its layout if it is a frame."""
     columns = None
     if (is_frame(X) or is_series(X)) and len(X):
-        X = as_frame(X).to_native()
-        columns = Columns.of(X)
+        columns, X = Columns.of(X), as_frame(X).to_native()
         X = select(X, columns.numeric, "X") if columns.numeric else np.zeros((len(X), 0))
     numbers = numbers_of(X)
     if 0 in numbers.shape:

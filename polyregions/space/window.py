@@ -167,7 +167,7 @@ def _read_only(values: Floats) -> Floats:
 def _key(plane: Slice) -> tuple[Any, ...]:
     arrays = (plane.origin, plane.basis, np.ones(plane.origin.size) if plane.units is None else plane.units)
     numbers = [(array.shape, np.nan_to_num(array + 0.0, nan=np.inf).tobytes()) for array in arrays]
-    return plane.box, plane.names, numbers, plane.columns and plane.columns.key(), plane.model_names
+    return plane.box, plane.names, numbers, plane.columns and plane.columns.key(), plane.model_names, plane.is_sparse
 
 
 def as_resolution(resolution: Any, most: int) -> tuple[int, int]:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, jitable, kernel
+from ...basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, kernel, uncounted
 from ...basics.errors import NotExactError
 from ..box import FRAME, Box, slack
 from ..faces import Faces
+from ..partition import Edges
 from ..predicates import Point
 
 # a·(x - x0) + b·(y - y0) + c about an origin (x0, y0), and the size below which its values count as zero
@@ -24,6 +25,8 @@ TAIL, NEXT, TWIN, IS_SEAM = range(4)  # the columns of edges; a seam only divide
 EDGE, OWNER = range(2)  # the columns of cells
 VERTICES, EDGES, CELLS, OVERFLOWED = range(4)  # the counts
 NO_CELL = -1
+TIED = -2  # the owner of a cell that is left to the model
+SOME = 1024  # cells that stand for all
 FIRST_CAPACITY = 2**21
 
 
@@ -45,11 +48,17 @@ class Mesh:
         self.box, self.slack, self.max_cells = box, slack(box), max_cells
         # Memory that is never touched is never taken.
         vertices, edges = np.empty((2 * capacity + 4, 2)), np.empty((6 * capacity + 4, 4), np.int32)
-        self.cells, self.counts = np.empty((capacity, 2), np.int32), np.array([4, 4, 1, 0])
+        self.cells, self.counts = np.empty((capacity, 2), np.int32), np.empty(4, np.int64)
+        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts)
+        self.is_unrounded = False  # whether all cuts were parallel to the axes, so that nothing needs repair
+        self.clear()
+
+    def clear(self) -> None:
+        """Back to one cell."""
+        (vertices, edges, _, _), box = self.arrays, self.box
         vertices[:4] = [box[0], box[2]], [box[1], box[2]], [box[1], box[3]], [box[0], box[3]]
         edges[:4] = [[corner, (corner + 1) % 4, FRAME, 0] for corner in range(4)]
-        self.cells[0] = 0
-        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts)
+        self.cells[0], self.counts[:] = 0, (4, 4, 1, 0)
 
     def __len__(self) -> int:
         return int(self.counts[CELLS])
@@ -77,9 +86,23 @@ class Mesh:
     def corners(self, cell: int) -> Floats:
         return _corners(self.arrays, cell)
 
-    def faces(self) -> Faces:
-        cells, vertices, edges = self.cells[: len(self)], self.arrays.vertices, self.arrays.edges
-        return Faces(vertices[: self.counts[VERTICES]], *_rings(cells, edges[: self.counts[EDGES]]), cells[:, OWNER])
+    def faces(self, chosen: Ints | None = None) -> Faces:
+        cells = self.cells[: len(self)] if chosen is None else self.cells.take(chosen, axis=0)
+        vertices, edges = self.arrays.vertices[: self.counts[VERTICES]], self.arrays.edges[: self.counts[EDGES]]
+        return Faces(vertices, *_rings(cells, edges), cells[:, OWNER])
+
+    def some_cells(self) -> Ints:
+        """The largest of each class, and more that are spread by area."""
+        cells = self.cells[: len(self)]
+        if len(cells) <= SOME:
+            return np.arange(len(cells))
+        totals, largest = _measure(cells, self.arrays, np.zeros(cells[:, OWNER].max() + 1))
+        return np.union1d(largest, totals[:-1].searchsorted(np.arange(0.5, SOME) * (totals[-1] / SOME)))
+
+    def edges(self) -> Edges:
+        """Between different owners. They make a partition only if the mesh is unrounded."""
+        table = _edges_between(self.cells[: len(self)], self.arrays.edges[: self.counts[EDGES]])
+        return Edges(self.arrays.vertices[: self.counts[VERTICES]], *table.T)
 
     def number_cells(self) -> None:
         """Give the pieces that only seams divide one owner, counting from 0."""
@@ -107,7 +130,7 @@ def value_at(vertices: Floats, vertex: int, function: Function, origin: Point) -
     )
 
 
-@jitable
+@uncounted
 def split_cell(arrays: MeshArrays, cell: int, function: Function, origin: Point, is_seam: bool) -> tuple[int, int]:
     """The negative and the positive part. A cell on which the function is zero counts as negative.
 
@@ -152,7 +175,7 @@ def _set_edge(edges: Ints, edge: int, tail: int, following: int, twin: int, is_s
     edges[edge, TAIL], edges[edge, NEXT], edges[edge, TWIN], edges[edge, IS_SEAM] = tail, following, twin, is_seam
 
 
-@jitable
+@uncounted
 def _edge_to_zero(
     vertices: Floats, edges: Ints, counts: Ints, edge: int, sign: float, function: Function, origin: Point
 ) -> int:
@@ -185,7 +208,7 @@ def _edge_to_zero(
     return edge
 
 
-@jitable
+@uncounted
 def load_corners(arrays: MeshArrays, cell: int, origin: Point, corners: Floats) -> int:
     """Write a cell's corners, less the origin, as far as there is room. Returns how many it has."""
     vertices, edges, cells, _ = arrays
@@ -223,7 +246,50 @@ def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
         corners[size] = edges[edge, TAIL]
         size += 1
         starts[cell + 1] = size
-    return corners, starts
+    return corners[:size], starts
+
+
+@kernel(seconds_per_row=1e-5)
+def _measure(cells: Ints, arrays: MeshArrays, greatest: Floats) -> tuple[Floats, Ints]:
+    """The running total of the cells' areas, and the largest cell of each owner. `greatest` starts as zeros."""
+    vertices, edges = arrays.vertices, arrays.edges
+    totals, largest, total = np.empty(len(cells)), np.zeros(len(greatest), np.int64), 0.0
+    for cell in range(len(cells)):
+        heed_interrupt(cell, QUICK_STEPS)
+        first, area = int(cells[cell, EDGE]), 0.0
+        x, y, edge = vertices[edges[first, TAIL], 0], vertices[edges[first, TAIL], 1], int(edges[first, NEXT])
+        while edge != first:
+            tail, edge = edges[edge, TAIL], int(edges[edge, NEXT])
+            head = edges[edge, TAIL]
+            area += (vertices[tail, 0] - x) * (vertices[head, 1] - y) - (vertices[tail, 1] - y) * (
+                vertices[head, 0] - x
+            )
+        total += area
+        totals[cell] = total
+        if area > greatest[cells[cell, OWNER]]:
+            greatest[cells[cell, OWNER]], largest[cells[cell, OWNER]] = area, cell
+    return totals, largest
+
+
+@kernel(seconds_per_row=1e-5)
+def _edges_between(cells: Ints, edges: Ints) -> Ints:
+    """Rows of (tail, head, left, right)."""
+    left = np.empty(len(edges), np.int32)
+    for cell in range(len(cells)):
+        heed_interrupt(cell, QUICK_STEPS)
+        edge = int(cells[cell, EDGE])
+        while True:
+            left[edge], edge = cells[cell, OWNER], int(edges[edge, NEXT])
+            if edge == cells[cell, EDGE]:
+                break
+    table, count = np.empty((len(edges), 4), np.int32), 0
+    for edge in range(len(edges)):
+        right = FRAME if edges[edge, TWIN] == FRAME else left[edges[edge, TWIN]]
+        if left[edge] > right:
+            table[count, 0], table[count, 1] = edges[edge, TAIL], edges[edges[edge, NEXT], TAIL]
+            table[count, 2], table[count, 3] = left[edge], right
+            count += 1
+    return table[:count]
 
 
 @kernel(seconds_per_row=1e-5)

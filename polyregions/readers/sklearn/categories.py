@@ -11,6 +11,7 @@ from .steps import COLUMN_TRANSFORMER
 from .wrappers import CHAINS, FROZEN, links_of
 
 ENCODERS = ByType({"sklearn.preprocessing: OneHotEncoder OrdinalEncoder TargetEncoder": True})
+UNIONS = ByType({"sklearn.pipeline: FeatureUnion": True})
 KEEP_VALUES = ByType({"sklearn.impute: SimpleImputer": True})
 
 
@@ -27,6 +28,10 @@ def categories_of(steps: list[Any]) -> dict[int, Array | None]:
                 for name, part, _ in step.transformers_
                 if step._transformer_to_input_indices[name]
                 for column, known in categories_of([part]).items()
+            }
+        if UNIONS.get(step) and not is_changed:
+            return {
+                column: known for _, part in step.transformer_list for column, known in categories_of([part]).items()
             }
         if ENCODERS.get(step):
             if len(step.categories_) != getattr(steps[0], "n_features_in_", None):

@@ -12,12 +12,12 @@ import numpy as np
 from ...basics.arrays import as_floats, as_numbers
 from ...basics.errors import NotExactError
 from ...forms.affine import Affine, Centres
-from ...forms.decisions import Cut, logit
+from ...forms.decisions import logit
 from ...forms.form import Steps
 from ...space.frames import Columns
 from ..types import ByType
 from .steps import pull_through, transformed
-from .wrappers import inner_of, unwrap
+from .wrappers import inner_of, own_threshold, unwrap
 
 LOGISTIC = (
     "sklearn.linear_model: LogisticRegression LogisticRegressionCV;"
@@ -126,28 +126,21 @@ LEVELS: ByType[Callable[[Any, float], float]] = ByType({
         lambda estimator, chance: logit(chance),
     "sklearn.linear_model: SGDClassifier": _sgd_level,
     "sklearn.multiclass: OneVsRestClassifier":
-        lambda wrapper, chance: cut_at_chance(unwrap(wrapper.estimators_[0], frozenset())[1], chance).level,
+        lambda wrapper, chance: level_of_chance(unwrap(wrapper.estimators_[0], frozenset())[1], chance),
 })  # fmt: skip
 
 
-def cut_at_chance(estimator: Any, chance: float, is_relative: bool = False) -> Cut:
+def level_of_chance(estimator: Any, chance: float) -> float:
     if (level := LEVELS.unchanged(estimator, frozenset())) is None:
         raise NotExactError(f"The probabilities of {type(estimator).__name__} are no known function of its scores.")
-    return Cut(level(estimator, chance), is_relative)
+    return level(estimator, chance)
 
 
-def thresholded(estimator: Any, steps: Steps) -> Affine:
-    inner = unwrap(inner_of(estimator), frozenset())[1]
-    if hasattr(estimator, "best_threshold_"):
-        cut, positive = estimator.best_threshold_, estimator._curve_scorer._get_pos_label()
-    else:
-        cut, positive = estimator.threshold, estimator.pos_label
-    if estimator.response_method != "decision_function" and hasattr(inner, "predict_proba"):
-        chance = 0.5 if cut == "auto" else cut
-        if not 0 < chance < 1:
-            raise NotExactError(f"With the threshold {chance}, the rounding of the probabilities decides.")
-        cut = cut_at_chance(inner, chance).level
-    form, cut = stacked([inner], steps), 0.0 if cut == "auto" else cut
-    if positive == estimator.classes_[0]:
-        return replace(form, bias=form.bias + cut)
-    return tie_to_second(replace(form, bias=form.bias - cut))
+def thresholded(wrapper: Any, steps: Steps) -> Affine:
+    inner, (level, is_chance, is_of_second) = unwrap(inner_of(wrapper), frozenset())[1], own_threshold(wrapper)
+    if is_chance and not 0 < level < 1:
+        raise NotExactError(f"With the threshold {level}, the rounding of the probabilities decides.")
+    form, level = stacked([inner], steps), level_of_chance(inner, level) if is_chance else level
+    return (
+        tie_to_second(replace(form, bias=form.bias - level)) if is_of_second else replace(form, bias=form.bias + level)
+    )

@@ -9,7 +9,7 @@ from ...basics.arrays import as_floats
 from ...basics.errors import NotExactError
 from ...forms.affine import Affine, Centres
 from ...forms.form import Form, Steps
-from ...forms.piecewise import Neighbours, Network, Tree, Votes
+from ...forms.piecewise import Neighbours, Network, Votes
 from .linear import stacked, support_vector_coefficients, tie_to_second
 from .wrappers import unwrap
 
@@ -39,17 +39,12 @@ def one_against_one(wrapper: Any, steps: Steps) -> Form:
     return Votes(stacked(wrapper.estimators_, steps), len(wrapper.classes_), is_machine, ties_by_sum=True)
 
 
-def tree(estimator: Any, steps: Steps, threshold: float | None = None) -> Form:
-    """The threshold cuts a regressor's values, or the second class's share."""
-    nodes = estimator.tree_
-    values = nodes.value[:, 0]
-    owners = values.argmax(axis=1) if threshold is None else values[:, -1] > threshold
-    children, missing_goes_first = np.c_[nodes.children_left, nodes.children_right], nodes.missing_go_to_left > 0
-    return Tree(nodes.feature, nodes.threshold, children, missing_goes_first, owners, nodes.n_features, steps)
-
-
-def nearest_neighbour(search: Any, steps: Steps) -> Form:
-    is_euclidean = search.effective_metric_ in ("euclidean", "l2")
-    if search.n_neighbors != 1 or not is_euclidean or callable(search.weights):
-        raise NotExactError("KNeighborsClassifier is exact only for one neighbour, in the euclidean metric.")
-    return Neighbours(Centres(as_floats(search._fit_X, "The training points"), steps), search._y)
+def neighbours(search: Any, steps: Steps) -> Form:
+    if search.effective_metric_ not in ("euclidean", "l2", "sqeuclidean"):
+        raise NotExactError(f"KNeighborsClassifier with the metric {search.effective_metric_!r} is not read.")
+    if search.weights not in ("uniform", None) and (search.n_neighbors > 1 or callable(search.weights)):
+        raise NotExactError(f"KNeighborsClassifier with weights={search.weights!r} is curved.")
+    if search.n_neighbors > search.n_samples_fit_:
+        raise NotExactError("KNeighborsClassifier has fewer points than n_neighbors.")
+    points = Centres(as_floats(search._fit_X, "The training points"), steps)
+    return Neighbours(points, search._y, int(search.n_neighbors), np.zeros(len(search.classes_)))

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ...basics.arrays import Bools, Floats, as_floats, as_numbers, is_sparse
+from ...basics.arrays import Bools, Floats, Ints, as_array, as_floats, as_numbers, is_sparse
 from ...basics.errors import NotExactError
-from ...space.frames import is_frame
+from ...space.frames import column_names, columns_at, first_row, is_frame, with_numbers
 from ...space.slice import Slice
 from ...space.tables import numbers_of
 from ..features import Features, Holder
 from ..types import ByType
 from .wrappers import CHAINS, FROZEN, is_skipped, links_of
 
+CHUNK = 256  # features that are pulled back at once
 COLUMN_TRANSFORMER = ByType({"sklearn.compose: ColumnTransformer": True})
 
 
@@ -35,10 +36,43 @@ class PipelineSteps:
     def pull(self, weight: Floats, moving: Bools | None) -> Floats:
         return self.features.pull(pull_through(self.steps, weight, self.features.moving_columns(moving)))
 
+    def output(self, rows: Any) -> Any:
+        """What the final estimator gets."""
+        return transformed(self.steps, self.features.inputs(rows, Holder(self.features.holders[0].kind)))
+
     def transform(self, rows: Any) -> Any:
-        inputs = self.features.inputs(rows, Holder(self.features.holders[0].kind))
-        output = transformed(self.steps, inputs)
-        return numbers_of(output) if is_sparse(output) or is_frame(output) else as_numbers(output, "A step's output")
+        return _numbers(self.output(rows))
+
+    def spanning_rows(self, plane: Slice, count: int, categories: list[int]) -> Floats:
+        if (rows := self.push(plane)) is None:
+            rows, output = np.zeros((3, count)), self.output(plane.numbers_at(np.zeros((1, 2))))
+            for start in range(0, count, CHUNK):
+                rows[:2, start : start + CHUNK] = (
+                    plane.directions @ self.pull(np.eye(min(CHUNK, count - start), count, start), plane.moving).T
+                )
+            numeric = np.delete(np.arange(count), categories)
+            rows[2, numeric] = as_array(_numbers(columns_at(output, numeric) if categories else output))[0]
+        rows[2, categories] = np.nan
+        return rows
+
+    def example(self) -> Any:
+        """One input of the final estimator, which shows the values that are held."""
+        return self.output(self.features.examples.draw(1))
+
+    def held_values(self, columns: list[int]) -> list[Any]:
+        return first_row(columns_at(self.example(), columns)) if columns else []
+
+    def examples_with(self, columns: Ints, values: Floats) -> Any:
+        """Inputs of the final estimator that have these values, and are otherwise as held."""
+        rows = self.output(self.features.examples.draw(1).repeat(len(values), axis=0))
+        if is_frame(rows):
+            return with_numbers(rows, [column_names(rows)[column] for column in columns], values)
+        rows[:, columns] = values
+        return rows
+
+
+def _numbers(output: Any) -> Any:
+    return numbers_of(output) if is_sparse(output) or is_frame(output) else as_numbers(output, "A step's output")
 
 
 def transformed(steps: list[Any], inputs: Any) -> Any:

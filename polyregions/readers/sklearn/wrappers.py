@@ -50,3 +50,31 @@ def unwrap(estimator: Any, unused: frozenset[str] = PROBABILITIES) -> tuple[list
     *steps, last = parts(estimator)
     later, final = unwrap(last, unused)
     return steps + later, final
+
+
+def own_threshold(wrapper: Any) -> tuple[float, bool, bool]:
+    """Its level, whether that is a probability, and whether the positive class is the second."""
+    if hasattr(wrapper, "best_threshold_"):
+        level, positive = wrapper.best_threshold_, wrapper._curve_scorer._get_pos_label()
+    else:
+        level, positive = wrapper.threshold, wrapper.pos_label
+    is_chance = wrapper.response_method != "decision_function" and hasattr(inner_of(wrapper), "predict_proba")
+    return 0.5 * is_chance if level == "auto" else level, is_chance, positive != wrapper.classes_[0]
+
+
+# These hand their inputs to each of their members as they are.
+COMMITTEES: ByType[Callable[[Any], list[Any]]] = ByType({
+    "sklearn.calibration: CalibratedClassifierCV": lambda wrapper: [wrapper.calibrated_classifiers_[0].estimator],
+    "sklearn.ensemble: VotingClassifier VotingRegressor StackingClassifier StackingRegressor":
+        lambda wrapper: [member for member in wrapper.estimators_ if member != "drop"],
+    "sklearn.multiclass: OneVsRestClassifier": lambda wrapper: wrapper.estimators_[:1],
+    "sklearn.model_selection: FixedThresholdClassifier TunedThresholdClassifierCV": lambda wrapper: [inner_of(wrapper)],
+})  # fmt: skip
+
+
+def receivers(estimator: Any) -> list[tuple[list[Any], Any]]:
+    """The steps and the final estimator of all that get the estimator's inputs as they come."""
+    steps, final = unwrap(estimator)
+    members = [] if steps or (members_of := COMMITTEES.get(final)) is None else members_of(final)
+    inner = [each for member in members for each in receivers(member)]
+    return inner if THRESHOLDS.get(final) and inner else [(steps, final), *inner]

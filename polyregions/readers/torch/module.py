@@ -16,16 +16,18 @@ from ...basics.classes import Label, Names
 from ...basics.errors import NotExactError
 from ...forms.affine import Affine
 from ...forms.decisions import Decision, Labels, Scores, logit
-from ...forms.form import Form, under
+from ...forms.form import Form
 from ...space.tables import Examples
 from ..features import Features, tensor_holders
 from ..model import Model
 from ..outputs import are_labels, as_output, one_row_each, read_opaque
 from ..weights import require_usable_bias
+from .derived import Verdict
 from .ending import Ending, Watched
 from .evaluation import Evaluation, FullPrecision, has_reduced_precision
 from .recorder import Recording, record
 from .taped import Taped
+from .verdicts import cut_of
 
 FIRST_PROBES, MOST_PROBES = 4, 256
 PROBE_WORK = 2**24  # probes times parameters
@@ -93,12 +95,13 @@ class Module(Model):
         return read_opaque(sample, self.known_labels(), self.names, threshold)
 
     def known_labels(self) -> Iterable[Label] | None:
-        return getattr(self.module, "classes_", None)
+        return None
 
     def _decided_classes(self) -> int | None:
         """How many there are, if the tape shows how the labels come about."""
         recording = self._recording
-        return None if isinstance(recording, str) or not recording.verdict else max(2, recording.verdict.columns)
+        verdict = None if isinstance(recording, str) else recording.derived
+        return max(2, verdict.columns) if isinstance(verdict, Verdict) else None
 
     @property
     def width(self) -> int:
@@ -121,7 +124,12 @@ class Module(Model):
 
     @property
     def gives_form_scores(self) -> bool:
-        return isinstance(self.decision, Scores)
+        is_derived = not self.is_plain_linear and getattr(self._recording, "derived", None)
+        return isinstance(self.decision, Scores) and not is_derived
+
+    @property
+    def is_softmax(self) -> bool:
+        return self.gives_form_scores and super().is_softmax
 
     @property
     def gives_tensors(self) -> bool:
@@ -144,7 +152,9 @@ class Module(Model):
         return moved
 
     def call(self, inputs: Any) -> Any:
-        output = self.method(inputs)
+        return self.scores_in(self.method(inputs))
+
+    def scores_in(self, output: Any) -> Any:
         output = output.get("logits", output) if isinstance(output, dict) else getattr(output, "logits", output)
         if self.method is self.module and not isinstance(output, Tensor):
             raise TypeError(
@@ -202,13 +212,21 @@ class Module(Model):
             weight, bias = self.module.weight.detach(), self.module.bias
             offsets = np.zeros(len(weight)) if bias is None else as_array(bias).astype(np.float64)
             require_usable_bias(offsets, decision)
-            return under(Affine(weight, offsets, self.features), decision.cut)
+            return Affine(weight, offsets, self.features).under(decision.cut)
         if isinstance(recording := self._recording, str):
             raise NotExactError(recording)
-        if bool(recording.verdict) != isinstance(decision, Labels):
+        derived = recording.derived
+        if isinstance(derived, Verdict) and isinstance(decision, Labels):
+            cut = derived.cut
+            if derived.is_inclusive and recording.tape.kinks():
+                raise NotExactError("It compares with >=, where a network's score may stay level over an area.")
+        elif isinstance(decision, Scores) and not isinstance(derived, Verdict):
+            cut = decision.cut and cut_of(derived or 0, decision.cut)
+            if derived and decision.cut and not cut:
+                raise NotExactError(derived.fault)
+        else:
             raise NotExactError("The module's output is neither its scores nor the label that they give.")
-        cut = recording.verdict.cut if recording.verdict else decision.cut  # type: ignore[union-attr]
-        return under(Taped(recording.tape, self.features, self.width, self.batch_size()), cut)
+        return Taped(recording.tape, self.features, self.width, self.batch_size()).under(cut)
 
 
 def _is_plain_linear(module: torch.nn.Module) -> bool:

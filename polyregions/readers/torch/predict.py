@@ -1,7 +1,7 @@
 """Modules that have a `predict` of their own, which is their real decision."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...forms.form import Form
 from ...space.tables import Examples
 from ..features import holders_of
 from ..outputs import are_labels
+from .derived import Sealed
 from .module import Module
 
 ONLY_SCORES = "To go by the scores alone, pass model.forward."
@@ -61,18 +62,32 @@ class Method(Module):
         self.features.holders += holders_of("array") + (holders_of("frame") if examples.columns else [])
 
     def call(self, inputs: Any) -> Any:
-        output = super().call(inputs)
+        output = self.method(inputs)
         self.evaluation.stop_training()
-        if not isinstance(output, tuple):
+        parts = list(output.values()) if isinstance(output, Mapping) else output
+        if not (
+            isinstance(parts, tuple | list)
+            and any(hasattr(part, "shape") or isinstance(part, Sealed) for part in parts)
+        ):
+            return self.scores_in(output)
+        if isinstance(output, list) and len(output) == inputs.shape[0] and np.ndim(output[0]) == 0:
             return output
-        labels = [part for part in output if not _is_float(part)]
-        if len(labels) != 1:
-            raise TypeError("The method returns a tuple, in which no single part is labels. Return only its decision.")
-        return labels[0]
+        if len(labels := [part for part in parts if _holds_labels(part)]) == 1:
+            return labels[0]
+        if (scores := self.scores_in(output)) is output or labels:
+            raise TypeError("The method returns several things, and no single one is labels. Return only its decision.")
+        return scores
+
+    def known_labels(self) -> Iterable[Label] | None:
+        return getattr(self.module, "classes_", None) if self.first_pass.output.shape[1] == 1 else None
 
 
-def _is_float(values: Any) -> bool:
-    return values.is_floating_point() if isinstance(values, torch.Tensor) else as_array(values).dtype.kind == "f"
+def _holds_labels(part: Any) -> bool:
+    if isinstance(part, Sealed):
+        return not part.is_float
+    if isinstance(part, torch.Tensor):
+        return not part.is_floating_point()
+    return isinstance(part, np.ndarray | list) and as_array(part).dtype.kind != "f"
 
 
 class Predict(Method):
@@ -88,7 +103,12 @@ class Predict(Method):
 
     @property
     def gives_labels(self) -> bool:
-        return are_labels(self._sample) and not self.first_pass.squash
+        return not self.first_pass.squash and are_labels(self._sample)
+
+    @cached_property
+    def _gives_own_labels(self) -> bool:
+        """Whether they are those of `classes_`, and not indices."""
+        return set(as_labels(self._sample[:, 0])) <= set(as_labels(getattr(self.module, "classes_", ())))
 
     def behind(self, method: Any, names: Names = None, threshold: float | None = None) -> Module | None:
         """The forward pass or another method, unless the labels show that `predict` does not go by it."""
@@ -97,13 +117,13 @@ class Predict(Method):
             scores = reader(self.module, examples, None, None, method).outputs(self._rows)
         except (RuntimeError, TypeError, ValueError):  # it takes other inputs than predict does
             return None
-        if names is None and hasattr(self.module, "classes_"):
+        if names is None and self._gives_own_labels:
             names = as_labels(self.module.classes_)
         return reader(self.module, examples, names, threshold, method) if self._follows(scores) else None
 
     def _follows(self, scores: Array) -> bool:
         """Whether the labels are those of the largest score or, for two classes, of some cut."""
-        known = as_labels(getattr(self.module, "classes_", range(max(2, scores.shape[1]))))
+        known = as_labels(self.module.classes_ if self._gives_own_labels else range(max(2, scores.shape[1])))
         places = {label: index for index, label in enumerate(known)}
         decided = np.array([places.get(label, -1) for label in as_labels(self._sample[:, 0])])
         if scores.dtype.kind != "f" or decided.min() < 0:
@@ -124,7 +144,7 @@ class Predict(Method):
 
     def known_labels(self) -> Iterable[Label] | None:
         """The forward pass knows of the classes that win nowhere in the window too."""
-        if hasattr(self.module, "classes_") or not self.gives_labels or self._sample.dtype == bool:
+        if self._gives_own_labels or not self.gives_labels or self._sample.dtype == bool:
             return super().known_labels()
         return range(max(2, self._forward.first_pass.output.shape[1])) if self._forward else None
 
@@ -135,10 +155,10 @@ class Predict(Method):
             raise NotExactError(f"The module's predict cannot be read. {error} {ONLY_SCORES}") from None
 
     def scores(self, rows: Any) -> Any:
-        return super().scores(rows) if self.gives_form_scores else _required(self._forward).scores(rows)
+        return super().scores(rows) if not self.gives_labels else _required(self._forward).scores(rows)
 
     def probabilities(self, rows: Any) -> Any:
-        return super().probabilities(rows) if self.gives_form_scores else _required(self._chances).probabilities(rows)
+        return super().probabilities(rows) if not self.gives_labels else _required(self._chances).probabilities(rows)
 
 
 def _required(scorer: Module | None) -> Module:

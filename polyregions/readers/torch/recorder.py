@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -9,26 +10,26 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ...basics.errors import NotExactError
+from .derived import Derived, Ordered, Scaled, Sealed, Size, State, Verdict, fault_of
 from .ending import Ending, Watched
 from .kinks import KINKS
 from .operations import AFFINE, CASTS, INSPECTIONS, Call, Traced, UnsupportedError, map_leaves, name_of
+from .scaling import scaled_by
 from .tape import Tape
 from .unseen import Unseen
-from .verdicts import LEAVE_TORCH, Sealed, Verdict, verdict_of
+from .verdicts import ordered_by
 from .writes import Write, after_write, memory_of
 
 RULES = AFFINE | KINKS
 SHAPE_ONLY = {"squeeze", "unsqueeze", "transpose", "t", "detach", "requires_grad"}  # in place, but they write no values
-
-
-State = int | Verdict | str  # a node, what follows from one, or why there is neither
+LEAVE_TORCH = {"numpy", "tolist"}
 
 
 class Recording(NamedTuple):
     tape: Tape
-    verdict: Verdict | None  # if the output is labels
+    derived: Derived | None  # how the output follows from the tape's, unless it is that itself
     epsilon: float  # of the coarsest type on the way
-    watched: Watched | None  # if the output is scores. The tape then ends before a final softmax or sigmoid.
+    watched: Watched | None  # if the output is a tensor of scores. A final softmax or sigmoid is then left off.
 
 
 def record(module: torch.nn.Module, call: Callable[[Tensor], Any], inputs: Tensor) -> Recording:
@@ -38,22 +39,20 @@ def record(module: torch.nn.Module, call: Callable[[Tensor], Any], inputs: Tenso
         with recorder.unseen, recorder, Ending() as ending:
             output = call(inputs)
     except Exception as error:  # any fault of the module's own shows again on a larger batch
-        fault = "Its labels are changed outside torch." if recorder.has_sealed else f"It fails on one input: {error}"
+        fault = "Its result is changed outside torch." if recorder.has_sealed else f"It fails on one input: {error}"
         raise NotExactError(recorder.refusal or fault) from error
     state: State | None = recorder.refusal or recorder.unseen.fault()
     if isinstance(output, Sealed):
-        state = state or output.verdict
+        state = state or output.state
     elif isinstance(output, Tensor):
         state = state or recorder.state_of(ending.strip(output, 1)[1])
-    if isinstance(state, Verdict) and not state.is_decided:
-        state = state.fault
-    if state is None or isinstance(state, str):
-        raise NotExactError(state or "The output does not come from the input by torch operations that can be seen.")
-    if isinstance(state, Verdict):
-        recorder.tape.output = state.scores
-        return Recording(recorder.tape, state, recorder.epsilon, None)
-    recorder.tape.output = state
-    return Recording(recorder.tape, None, recorder.epsilon, ending.watched(output, 1))
+    if state is None or isinstance(state, str | Size):
+        unseen = "The output does not come from the input by torch operations that can be seen."
+        raise NotExactError(unseen if state is None else fault_of(state))
+    derived = state if isinstance(state, Derived) else None
+    recorder.tape.output = state.node if isinstance(state, Derived) else state
+    gives_scores = isinstance(output, Tensor) and not isinstance(state, Verdict)
+    return Recording(recorder.tape, derived, recorder.epsilon, ending.watched(output, 1) if gives_scores else None)
 
 
 class Known(NamedTuple):
@@ -96,7 +95,7 @@ class Recorder(TorchFunctionMode):
             if isinstance(state, int) and isinstance(written, int):
                 state = after_write(self.tape, tensor, state, target, written)
             else:
-                state = _fault_of(state) or written
+                state = fault_of(state) or written
         self.known[id(tensor)] = Known(tensor, state, len(writes))
         return state
 
@@ -119,22 +118,25 @@ class Recorder(TorchFunctionMode):
             if state is None:
                 return leaf
             sources.append(state)
-            traced.append(Traced(state if isinstance(state, int) else 0, tuple(leaf.shape)))
+            node = state.node if isinstance(state, Derived) else state if isinstance(state, int) else 0
+            traced.append(Traced(node, tuple(leaf.shape)))
             return traced[-1]
 
         marked_args, marked_kwargs = map_leaves(stand_in, (tuple(args), kwargs))
         is_cast = name in CASTS.split() or name.endswith("_as")
         if not traced or _only_lends_type(name, is_cast, marked_args, traced):
             return func(*args, **kwargs)
+        if is_cast and name != "expand_as":  # any further tensor only lends its type or shape
+            del sources[1:], traced[1:]
         if in_place and not isinstance(marked_args[0], Traced):
             marked_args = (args[0].clone(), *marked_args[1:])
         if name == "batch_norm" and kwargs.get("training"):  # which raises on a batch of one
             self.refusal = (
                 f"{self.culprit(name)} uses the batch's statistics, so the model is not a function of one point."
             )
-        if name in LEAVE_TORCH and isinstance(sources[0], Verdict) and sources[0].is_decided:
+        if name in LEAVE_TORCH and isinstance(sources[0], Verdict | Ordered):
             self.has_sealed = True
-            return Sealed(sources[0])
+            return Sealed(sources[0], args[0].is_floating_point())
 
         returned = func(*args, **kwargs)
         result = args[0] if name == "setitem" else returned
@@ -149,26 +151,36 @@ class Recorder(TorchFunctionMode):
         is_write = bool((in_place and name not in SHAPE_ONLY) or kwargs.get("inplace") or "out" in kwargs)
         for tensor, state in zip(results, self._states(name, call, sources, results)):
             if is_write:
-                self.writes.setdefault(memory_of(tensor), []).append(Write(tensor, _fault_of(state) or state))  # type: ignore[arg-type]
+                self.writes.setdefault(memory_of(tensor), []).append(Write(tensor, fault_of(state) or state))  # type: ignore[arg-type]
             elif tensor.numel() and memory_of(tensor) not in self.writes:
                 self.made.add(memory_of(tensor))
             self.known[id(tensor)] = Known(tensor, state, len(self.writes.get(memory_of(tensor), ())))
         return returned
 
     def _states(self, name: str, call: Call, sources: list[State], results: list[Tensor]) -> list[State]:
-        fault = next(filter(None, map(_fault_of, sources)), None)
+        """Of each result."""
+        first = sources[0]
+        is_scaled = all(
+            isinstance(source, Scaled) and source.factor is getattr(first, "factor", 0) for source in sources
+        )
+        fault = None if is_scaled else next(filter(None, map(fault_of, sources)), None)
+        offsets = len(self.tape.offsets)
         try:
             states: list[State] = [fault] * len(results) if fault else [*self._record(name, call, results)]
         except UnsupportedError as error:
             states = [f"{self.culprit(name)} {error}."] * len(results)
-        for place, tensor in enumerate(results):
+        for place, (tensor, state) in enumerate(zip(results, states)):
             if tensor.is_floating_point():
                 self.epsilon = max(self.epsilon, torch.finfo(tensor.dtype).eps)
-            elif isinstance(states[place], int):
+            if isinstance(state, int) and not tensor.is_floating_point():
                 states[place] = f"{self.culprit(name)} gives {tensor.dtype}, which is not continuous."
-        is_alone = len(sources) == 1 and call.get(0, "input") is call.traced[0] and "out" not in call.kwargs
-        if is_alone and isinstance(last := states[-1], str) and not isinstance(sources[0], str):
-            states[-1] = verdict_of(name, call, sources[0], last) or last
+            elif isinstance(state, int) and isinstance(first, Scaled):  # what has no constant commutes with a factor
+                has_constant = any(offset.nan_to_num(0, 0, 0).any() for offset in self.tape.offsets[offsets:])
+                added = f"{first.fault.removesuffix('.')}, and a constant is added after it."
+                states[place] = added if has_constant else replace(first, node=state)
+        if isinstance(last := states[-1], str) and "out" not in call.kwargs:
+            ordered = ordered_by(name, call, first, last) if len(sources) == 1 else None
+            states[-1] = ordered or scaled_by(name, call, sources, last) or last
         return states
 
     def _record(self, name: str, call: Call, results: list[Tensor]) -> list[int]:
@@ -193,10 +205,6 @@ class Recorder(TorchFunctionMode):
         layer = frame.f_locals["self"]
         path = f" {self.names[id(layer)]!r}" if self.names[id(layer)] else ""
         return f"In the {type(layer).__name__}{path}, {operation}"
-
-
-def _fault_of(state: State) -> str | None:
-    return state.fault if isinstance(state, Verdict) else state if isinstance(state, str) else None
 
 
 def _only_lends_type(name: str, is_cast: bool, args: tuple[Any, ...], traced: list[Traced]) -> bool:

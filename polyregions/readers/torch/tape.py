@@ -29,6 +29,7 @@ class Tape:
         self.nodes = [Node(None)]
         self.input_shape, self.output = input_shape, 0
         self.device = torch.device("cpu") if device.type == "mps" else device
+        self.offsets: list[Tensor] = []
         self.culprit = ""  # who is being recorded
 
     def affine(self, step: Step, *inputs: int) -> int:
@@ -48,6 +49,7 @@ class Tape:
     def offset(self, value: Any) -> Callable[[Tensor], Tensor]:
         """A constant that only points get."""
         constant = torch.as_tensor(self.constant(value), dtype=torch.float64, device=self.device)
+        self.offsets.append(constant)
         return lambda is_point: torch.where(is_point, constant, 0.0)
 
     def needed(self) -> list[int]:
