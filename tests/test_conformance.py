@@ -143,9 +143,9 @@ def with_gaps():
         (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), LogisticRegression()), True),
         (make_pipeline(StandardScaler(), DecisionTreeClassifier(random_state=0)), True),
         (DecisionTreeClassifier(random_state=0), True),
-        (HistGradientBoostingClassifier(max_iter=5), None),
-        (xgboost.XGBClassifier(n_estimators=5), None),
-        (lightgbm.LGBMClassifier(n_estimators=5, verbose=-1), None),
+        (HistGradientBoostingClassifier(max_iter=5), True),
+        (xgboost.XGBClassifier(n_estimators=5), True),
+        (lightgbm.LGBMClassifier(n_estimators=5, verbose=-1), True),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -178,7 +178,7 @@ def boosters():
 def test_boosters(which, classes, holder):
     X, y = table(classes)
     model = boosters()[which].fit(holder(X[NUMBERS]), y)
-    assert len(check_conforms(model, X[NUMBERS], holder=holder)) > 1
+    assert len(check_conforms(model, X[NUMBERS], holder=holder, exact=True)) > 1
     if classes == 2:
         check_conforms(model, X[NUMBERS], lambda rows: model.predict_proba(rows)[:, 1] > 0.6, holder, threshold=0.6)
 
@@ -216,7 +216,7 @@ def test_native_boosters_from_files(classes, holder, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("warnings.warn", lambda *args, **kwargs: None)  # LightGBM's about names that it made up itself
         for native, original in zip(loaded, [*fitted, fitted[2]]):
-            check_conforms(native, X, original.predict, holder)
+            check_conforms(native, X, original.predict, holder, exact=True)
 
 
 @pytest.mark.parametrize("objective", ["multi:softmax", "binary:hinge", "binary:logitraw", "reg:squarederror"])
@@ -226,7 +226,9 @@ def test_xgboost_objectives(objective):
     booster = xgboost.train(options, xgboost.DMatrix(X[NUMBERS], y), 5)
     level = 0 if "raw" in objective else 0.5
     threshold = {"threshold": level} if "reg" in objective else {}
-    check_conforms(booster, X[NUMBERS], lambda rows: booster.predict(xgboost.DMatrix(rows)) > level, **threshold)
+    check_conforms(
+        booster, X[NUMBERS], lambda rows: booster.predict(xgboost.DMatrix(rows)) > level, exact=True, **threshold
+    )
 
 
 def test_a_sampler_does_nothing_at_prediction():

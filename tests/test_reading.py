@@ -2,20 +2,26 @@
 
 import functools
 import threading
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 import torch
+from catboost import CatBoostClassifier
 from matplotlib.collections import PathCollection
 from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import AffinityPropagation, KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -107,7 +113,10 @@ def test_a_category_is_never_moved_but_a_binned_feature_is():
         make_column_transformer((spelled, ["code"]), remainder=StandardScaler()), LogisticRegression()
     )
     model.fit(X, y)
-    for window, fault in (pr.Window.pca(X), "moves 'code'"), (pr.Window.around(X), "holds 'code' at 1.5"):
+    for window, fault in (
+        (pr.Window.pca(X), "moves 'code'"),
+        (pr.Window.around(X, at={"code": 1.5}), "holds 'code' at 1.5"),
+    ):
         with pytest.raises(ValueError, match=fault):
             pr.decision_regions(model, window)
     assert pr.plot_regions(model, X, y).texts[0].get_text().startswith("Principal plane")
@@ -341,8 +350,15 @@ SHIFT = torch.tensor([3.0, 0])
         (lambda self, x: ((self(x) + SHIFT).argmax(-1), self(x)), True),
         (lambda self, x: torch.max((self(x) + SHIFT).softmax(1), 1)[1].detach().cpu().numpy(), True),
         (lambda self, x: (self(x) + SHIFT).max(dim=1), True),
-        (lambda self, x: (self(torch.as_tensor(x, dtype=torch.float32)) + SHIFT).softmax(1) * 1, False),
+        (lambda self, x: (self(torch.as_tensor(x, dtype=torch.float32)) + SHIFT).softmax(1).sqrt(), False),
         (lambda self, x: (self(x) + SHIFT).softmax(1), True),
+        (lambda self, x: (self(x) + SHIFT).softmax(1).detach().cpu().numpy(), True),
+        (lambda self, x: (self(x) + SHIFT).softmax(1)[:, 1] > 0.3, True),
+        (lambda self, x: (self(x)[:, 1:] - 1).sigmoid()[:, 0] >= 0.5, True),
+        (lambda self, x: (self(x) + SHIFT).max(1, keepdim=True)[1][:, 0], True),
+        (lambda self, x: (self(x) + SHIFT).topk(1).indices.squeeze(1), True),
+        (lambda self, x: (self(x) + SHIFT).log_softmax(1).exp().argmax(1), True),
+        (lambda self, x: (self(x) + SHIFT).softmax(1)[:, 0] > 0.3, False),
         (lambda self, x: (self(x)[:, 1] - x[:, 0] > 3).long(), True),
         (lambda self, x: torch.sigmoid(self(x)[:, 1:] - x[:, :1] - 3).round().squeeze(), True),
         (lambda self, X: (self(torch.from_numpy(X).float()) + SHIFT).argmax(1).numpy(), False),
@@ -601,3 +617,84 @@ def test_types_decide_and_names_do_not():
     assert not pr.decision_regions(impostor(), SQUARE).exact
     harmless = type("KMeansLike", (LogisticRegression,), {"score": lambda *_: 0, "describe": lambda _: ""})
     assert pr.decision_regions(logistic(harmless), SQUARE).exact
+
+
+@pytest.mark.parametrize(
+    "pack", [lambda **parts: parts, namedtuple("Result", "label logits"), lambda **parts: [*parts.values()]]
+)
+def test_labels_beside_logits_are_the_decision(pack):
+    module = with_predict(identity(), lambda self, x: pack(label=(self(x) + SHIFT).argmax(1), logits=self(x)))
+    assert areas(pr.decision_regions(module, WIDE, exact=True)) == [31.5, 4.5]
+
+
+def test_a_thin_plateau_is_no_rounding():
+    inclusive = with_predict(Forward(lambda x: x[:, :1].relu()), lambda self, x: self(x) >= 0)
+    assert pr.decision_regions(inclusive, ((-0.004, 1), (0, 1))).winners == (True,)
+    level = Forward(lambda x: torch.stack([x[:, 0].clamp(max=0.1), torch.full_like(x[:, 0], 0.1)], 1))
+    assert not pr.decision_regions(level, ((-0.9, 0.104), (0, 1))).exact
+
+
+def coded_table(codes):
+    X, y = blobs(2, 2)
+    X = pd.DataFrame(X, columns=["x1", "x2"]).assign(code=codes.take(np.arange(400) % 2).reset_index(drop=True))
+    return X, (y == "q") ^ (np.arange(400) % 8 == 0)
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        pd.Series([1, 2]),
+        pd.Series([0.1, 0.2], dtype="f4"),
+        pd.Series([2**60 + 2, 2**60]),
+        pd.Series([1, 2], dtype=object),
+    ],
+    ids=["int", "float32", "huge", "object"],
+)
+def test_held_values_keep_their_type_where_the_encoder_cannot_be_seen(codes):
+    X, y = coded_table(codes)
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["code"]), remainder=StandardScaler())
+    model = make_pipeline(encode, LogisticRegression()).fit(X, y)
+    for at in [{"code": codes[0]}, {"code": codes.tolist()[0]}] + [None] * int(codes[0] == 1):
+        regions = pr.decision_regions(lambda rows: model.predict(rows), pr.Window.around(X, at=at), resolution=30)
+        held = X.code[np.zeros(3000, int)].reset_index(drop=True)
+        assert disagreement(regions, lambda rows, held=held: model.predict(rows.assign(code=held))) < 1e-3
+
+
+def test_names_and_categories_inside_wrappers():
+    X, y = coded_table(pd.Series([1, 2]))
+    boosted = CatBoostClassifier(10, verbose=False, allow_writing_files=False)
+    for model in (CalibratedClassifierCV(boosted, cv=2), OneVsRestClassifier(boosted)):
+        model.fit(X, y)
+        regions = pr.decision_regions(model, pr.Window.around(X[["code", "x2", "x1"]], ("x1", "x2")), resolution=30)
+        assert disagreement(regions, lambda rows, model=model: model.predict(rows[list(X)])) < 0.01
+    coded = make_pipeline(boosted.set_params(cat_features=["code"])).fit(X, y)
+    formula = smf.logit("y ~ x1 + x2 + C(code)", X.assign(y=y * 1)).fit(disp=False)
+    for model in (coded, formula):
+        assert "Principal plane" in pr.plot_regions(model, X, resolution=10).texts[0].get_text()
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["code"]), remainder="passthrough")
+    model = CalibratedClassifierCV(make_pipeline(encode, LogisticRegression()), cv=2).fit(X, y)
+    with pytest.raises(ValueError, match="takes it for a category"):
+        pr.decision_regions(model, pr.Window.pca(X))
+    with pytest.raises(pr.NotExactError, match="OneHotEncoder"):
+        pr.nearest_boundary(model.estimator.fit(X, y), X)
+
+
+def test_statsmodels_columns_that_look_made_up_go_by_name():
+    X, y = coded_table(pd.Series([1, 2]))
+    results = sm.Logit(y, sm.add_constant(X[["x1", "x2"]])).fit(disp=False)
+    regions = pr.decision_regions(results, pr.Window.around(X[["x2", "x1"]]), resolution=20)
+    assert disagreement(regions, lambda rows: results.predict(sm.add_constant(rows[["x1", "x2"]])) > 0.5) < 1e-3
+
+
+def test_a_module_is_found_behind_decorators_and_in_containers():
+    module = nn.Sequential(nn.BatchNorm1d(2), linear([[1, 0]], [-0.25]))
+    holder = {"net": module}
+    decorated = torch.no_grad()(lambda X: module(torch.as_tensor(X).float()))
+    for model in (decorated, functools.partial(module), functools.partial(module.forward), lambda x: holder["net"](x)):
+        assert areas(pr.decision_regions(model, SQUARE, resolution=10)) == pytest.approx([2.5, 1.5], abs=1e-3)
+    assert module.training
+    assert module[0].num_batches_tracked == 0
+
+
+def test_labels_in_a_series_go_by_its_keys():
+    assert pr.decision_regions(stripes(2), UNIT, labels=pd.Series({1: "b", 0: "a"})).classes == ("a", "b")

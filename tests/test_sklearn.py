@@ -187,7 +187,7 @@ class Contrary(LogisticRegression):
         (cluster.BisectingKMeans(5, random_state=0), "BisectingKMeans"),
         (GaussianMixture(3), "covariance_type"),
         (NearestCentroid(metric="manhattan"), "manhattan"),
-        (KNeighborsClassifier(3), "KNeighborsClassifier"),
+        (KNeighborsClassifier(3, weights="distance"), "KNeighborsClassifier"),
         (Contrary(), "Contrary"),
         (make_pipeline(preprocessing.Binarizer(), LogisticRegression()), "Binarizer"),
         (make_pipeline(preprocessing.Normalizer(), LogisticRegression()), "Normalizer"),
@@ -248,8 +248,8 @@ def test_category_codes_are_never_held_between_two_codes():
     )
     model = make_pipeline(encode, LogisticRegression()).fit(X, y)
     with pytest.raises(ValueError, match=r"'code' at 2.5.*at="):
-        pr.decision_regions(model, pr.Window.around(X))
-    assert pr.Window.around(X, at={"code": 2}).origin.tolist() == [0, 0, 2, 0]
+        pr.decision_regions(model, pr.Window.around(X.astype({"code": float})))
+    assert pr.Window.around(X).origin.tolist() == pr.Window.around(X, at={"code": 2}).origin.tolist() == [0, 0, 2, 0]
     assert "Principal plane" in pr.plot_regions(model, X, exact=True).texts[0].get_text()
 
 

@@ -159,7 +159,7 @@ def test_an_average_of_probabilities_asks_for_a_threshold():
     [
         (nn.Sequential(nn.Linear(2, 4), nn.Sequential(nn.GELU()), nn.Linear(4, 3)), "GELU '1.0'"),
         (nn.Sequential(nn.Linear(2, 4), nn.Sigmoid(), nn.Linear(4, 3)), "Sigmoid"),
-        (nn.Sequential(nn.Linear(2, 4), nn.LayerNorm(4)), "LayerNorm"),
+        (nn.Sequential(nn.Linear(2, 4), nn.LayerNorm(4), nn.Linear(4, 3)), "LayerNorm"),
         (Forward(lambda x: x * x), "multiplies"),
         (Forward(lambda x: x / (3 + x)), "div"),
         (Forward(lambda x: x.to(torch.int64).float()), "int64"),

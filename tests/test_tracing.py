@@ -137,10 +137,9 @@ def test_tracing_agrees_with_the_exact_regions(window):
 )
 def test_estimators(estimator):
     X, y = blobs(4, 3)
-    regions = pr.decision_regions(estimator.fit(X, y), pr.Window.around(X), resolution=80)
+    regions = pr.decision_regions(estimator.fit(X, y), pr.Window.around(X), resolution=80, exact=False)
     assert disagreement(regions, estimator.predict) < 2e-3
     assert regions.classes == tuple(getattr(estimator, "classes_", (-1, 1)))
-    assert type(estimator).__name__ in repr(regions)
 
 
 def test_frame_with_a_categorical_column():

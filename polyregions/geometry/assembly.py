@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from ..basics.arrays import Bools, Floats, Ints
-from ..basics.compiling import QUICK_STEPS, heed_interrupt, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, heed_interrupt, kernel, uncounted
 from .box import FRAME
-from .partition import HEAD, LEFT, RIGHT, TAIL, Edges, Partition, run_starts
+from .partition import HEAD, LEFT, RIGHT, TAIL, Edges, Partition, run_positions, run_starts
 from .predicates import point_at, turn
 
 NONE = -1
@@ -29,22 +29,20 @@ def assemble(edges: Edges) -> Partition:
     tails, heads = np.append(edges.tails, edges.heads), np.append(edges.heads, edges.tails)
     left, right = np.append(edges.left, edges.right), np.append(edges.right, edges.left)
     kept = np.flatnonzero((left != right) & (left != FRAME))
-    kept = kept[np.argsort(left[kept], kind="stable")]
+    kept = kept[left[kept].astype(np.min_scalar_type(left.max())).argsort(kind="stable")]  # small types sort by radix
     table = np.stack([tails[kept], heads[kept], left[kept], right[kept]], axis=1, dtype=np.int32)
     corners, across, starts, owners, is_shell = _link_rings(table, edges.vertices)
 
     used = np.zeros(len(edges.vertices), bool)
     used[corners] = True
-    vertices, corners = edges.vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[corners]
+    vertices, corners = edges.vertices.compress(used, axis=0), (np.cumsum(used, dtype=np.int32) - 1)[corners]
 
     shell_of = np.arange(len(owners))
     if not is_shell.all():
-        shell_of[~is_shell] = _shells_around_holes(vertices[corners], starts, owners, is_shell)
+        shell_of[~is_shell] = _shells_around_holes(vertices.take(corners, axis=0), starts, owners, is_shell)
         order = np.lexsort((~is_shell, shell_of))
-        sizes = np.diff(starts)[order]
-        positions = np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(corners))
+        positions, starts = run_positions(starts, order)
         corners, across, shell_of = corners[positions], across[positions], shell_of[order]
-        starts = np.append(0, np.cumsum(sizes))
     owners = owners[is_shell]
     region_starts = run_starts(owners)
     return Partition(vertices, corners, across, starts, run_starts(shell_of), region_starts, owners[region_starts[:-1]])
@@ -58,16 +56,31 @@ def merged(partition: Partition, owners: Ints) -> Partition:
 
 def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_shell: Bools) -> Ints:
     """For each hole, the smallest shell of its class that covers it."""
-    rings = np.arange(len(owners) + 1)
-    filled = shapely.from_ragged_array(shapely.GeometryType.POLYGON, coordinates, (starts, rings))
-    holes = np.flatnonzero(~is_shell)
-    shells = np.flatnonzero(is_shell & np.isin(owners, owners[holes]))
-    shell, hole = shapely.STRtree(filled[holes]).query(filled[shells], predicate="covers")
+    low, high = np.minimum.reduceat(coordinates, starts[:-1]), np.maximum.reduceat(coordinates, starts[:-1])
+    holes, sizes = np.flatnonzero(~is_shell), high - low
+    # A shell needs room for at least the least hole of its class, and nested shells come in the order of their boxes.
+    least = np.full((owners.max() + 1, 2), np.inf)
+    np.minimum.at(least, owners[holes], sizes[holes])
+    shells = np.flatnonzero(is_shell & (sizes >= least[owners]).all(axis=1))
+    shell, hole = shapely.STRtree(np.asarray(shapely.points(low[holes]))).query(
+        shapely.box(*low[shells].T, *high[shells].T)
+    )
     shell, hole = shells[shell], holes[hole]
-    own = owners[shell] == owners[hole]
-    shell, hole = shell[own], hole[own]
-    order = np.lexsort((shapely.area(filled)[shell], hole))
-    return shell[order][run_starts(hole[order])[:-1]]
+    fits = (owners[shell] == owners[hole]) & (high[shell] >= high[hole]).all(axis=1)
+    order = np.lexsort((sizes.sum(axis=1)[shell[fits]], hole[fits]))
+    shell, hole = shell[fits][order], hole[fits][order]
+
+    # The largest shell that may hold a hole needs no test: it has the hole if no other does.
+    covers = np.append(hole[1:] != hole[:-1], True)
+    if len(doubtful := np.flatnonzero(~covers)):
+        rings, places = np.unique([shell[doubtful], hole[doubtful]], return_inverse=True)
+        positions, ring_starts = run_positions(starts, rings)
+        offsets = ring_starts, np.arange(len(rings) + 1)
+        filled = shapely.from_ragged_array(shapely.GeometryType.POLYGON, coordinates[positions], offsets)
+        outer, inner = filled[places.reshape(2, -1)]
+        shapely.prepare(outer)
+        covers[doubtful] = shapely.covers(outer, inner)
+    return shell[covers][run_starts(hole[covers])[:-1]]
 
 
 @kernel(seconds_per_row=1.2e-5)
@@ -115,7 +128,7 @@ def _link_rings(edges: Ints, vertices: Floats) -> Rings:
     return Rings(corners[:size], across[:size], starts[: rings + 1], owners[:rings], is_shell[:rings])
 
 
-@jitable
+@uncounted
 def _sharpest_left(
     edge: int, edges: Ints, vertices: Floats, first_out: Ints, next_out: Ints, steps: int
 ) -> tuple[int, int]:
@@ -134,7 +147,7 @@ def _sharpest_left(
     return best, steps
 
 
-@jitable
+@uncounted
 def _write_ring(ring: Ints, edges: Ints, vertices: Floats, degree: Ints, corners: Ints, across: Ints, size: int) -> int:
     """Append a ring without its needless vertices, and return the new size."""
     # Start where the neighbour changes, so that no boundary is broken at the ring's ends.
@@ -148,7 +161,8 @@ def _write_ring(ring: Ints, edges: Ints, vertices: Floats, degree: Ints, corners
         vertex = edges[leaving, TAIL]
         if degree[vertex] <= 2 and edges[arriving, RIGHT] == edges[leaving, RIGHT]:
             before, after = point_at(vertices, edges[arriving, TAIL]), point_at(vertices, edges[leaving, HEAD])
-            if turn(before, point_at(vertices, vertex), after) == 0:
+            here = point_at(vertices, vertex)
+            if before[0] == here[0] == after[0] or before[1] == here[1] == after[1] or turn(before, here, after) == 0:
                 continue
         corners[size], across[size] = vertex, edges[leaving, RIGHT]
         size += 1
@@ -156,7 +170,7 @@ def _write_ring(ring: Ints, edges: Ints, vertices: Floats, degree: Ints, corners
     return size + 1
 
 
-@jitable
+@uncounted
 def _is_anticlockwise(ring: Ints, vertices: Floats) -> bool:
     """Read from the turn at the ring's least vertex, which stays exact where a sliver's area would not."""
     least = 0

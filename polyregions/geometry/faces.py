@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.arrays import Floats, Ints, even_shares
-from .partition import Partition, run_starts
+from .partition import Partition, run_positions, run_starts
 
 SLIVER = 1000  # grains
 
@@ -26,9 +26,7 @@ class Faces(NamedTuple):
         return cls(partition.vertices, partition.corners, starts, owners)
 
     def take(self, chosen: Ints) -> "Faces":
-        sizes = np.diff(self.starts)[chosen]
-        starts = np.append(0, sizes.cumsum())
-        places = (self.starts[chosen] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
+        places, starts = run_positions(self.starts, chosen)
         return Faces(self.vertices, self.corners[places], starts, self.owners[chosen])
 
     def sides(self) -> tuple[Ints, Ints]:

@@ -115,6 +115,13 @@ def split_runs(values: Array | Sequence[Any], starts: Ints) -> list[Any]:
     return [values[start:stop] for start, stop in pairwise(starts.tolist())]
 
 
+def run_positions(starts: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """The positions of the chosen runs, one run after another, and where each starts among them."""
+    sizes = starts[chosen + 1] - starts[chosen]
+    new_starts = np.append(0, sizes.cumsum())
+    return (starts[chosen] - new_starts[:-1]).repeat(sizes) + np.arange(new_starts[-1]), new_starts
+
+
 def run_starts(keys: Array) -> Ints:
     """Where each run of equal keys starts, and after those the length."""
     changes = np.ones(len(keys) + 1, bool)

@@ -74,6 +74,7 @@ class Regions(Mapping[Label, Any]):
         return self._polygons.copy()  # shapely 2.1 refuses a read-only array
 
     @cached_property
+    @collector_paused()
     def _polygons(self) -> Array:
         return self._partition.polygons()
 

@@ -47,7 +47,8 @@ def class_cells(form: PlaneNetwork | PlaneVotes | PlaneTrees | Sites, box: Box, 
         is_even = isinstance(form, PlaneTrees)
         mesh.cells[tied, OWNER] = ask(tied_faces.middles()) if is_even else owners_all_over(tied_faces, box, ask)
     if mesh.is_unrounded:
-        return Cells(mesh.faces(mesh.some_cells()), mesh.edges)
+        edges, some = mesh.outline()
+        return Cells(some, lambda: edges)
     faces = mesh.faces()
     return Cells(faces, lambda: repair(faces, box))
 

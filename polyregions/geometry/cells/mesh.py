@@ -26,7 +26,7 @@ EDGE, OWNER = range(2)  # the columns of cells
 VERTICES, EDGES, CELLS, OVERFLOWED = range(4)  # the counts
 NO_CELL = -1
 TIED = -2  # the owner of a cell that is left to the model
-SOME = 1024  # cells that stand for all
+SOME = 256  # cells that stand for all
 FIRST_CAPACITY = 2**21
 
 
@@ -91,18 +91,15 @@ class Mesh:
         vertices, edges = self.arrays.vertices[: self.counts[VERTICES]], self.arrays.edges[: self.counts[EDGES]]
         return Faces(vertices, *_rings(cells, edges), cells[:, OWNER])
 
-    def some_cells(self) -> Ints:
-        """The largest of each class, and more that are spread by area."""
-        cells = self.cells[: len(self)]
-        if len(cells) <= SOME:
-            return np.arange(len(cells))
-        totals, largest = _measure(cells, self.arrays, np.zeros(cells[:, OWNER].max() + 1))
-        return np.union1d(largest, totals[:-1].searchsorted(np.arange(0.5, SOME) * (totals[-1] / SOME)))
+    def outline(self) -> tuple[Edges, Faces]:
+        """The edges between different owners, which make a partition only if the mesh is unrounded.
 
-    def edges(self) -> Edges:
-        """Between different owners. They make a partition only if the mesh is unrounded."""
-        table = _edges_between(self.cells[: len(self)], self.arrays.edges[: self.counts[EDGES]])
-        return Edges(self.arrays.vertices[: self.counts[VERTICES]], *table.T)
+        And some faces that stand for all: the largest of each owner, and more that are spread by area.
+        """
+        cells = self.cells[: len(self)]
+        table, totals, largest = _outline(cells, self.arrays, np.zeros(cells[:, OWNER].max() + 1))
+        some = np.union1d(largest, totals[:-1].searchsorted(np.arange(0.5, SOME) * (totals[-1] / SOME)))
+        return Edges(self.arrays.vertices[: self.counts[VERTICES]], *table), self.faces(some)
 
     def number_cells(self) -> None:
         """Give the pieces that only seams divide one owner, counting from 0."""
@@ -249,47 +246,37 @@ def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
     return corners[:size], starts
 
 
-@kernel(seconds_per_row=1e-5)
-def _measure(cells: Ints, arrays: MeshArrays, greatest: Floats) -> tuple[Floats, Ints]:
-    """The running total of the cells' areas, and the largest cell of each owner. `greatest` starts as zeros."""
-    vertices, edges = arrays.vertices, arrays.edges
+@kernel(seconds_per_row=2e-5)
+def _outline(cells: Ints, arrays: MeshArrays, greatest: Floats) -> tuple[Ints, Floats, Ints]:
+    """Of a mesh of rectangles: the tails, heads and two sides of the edges, the running total of the cells' areas, and
+    the largest cell of each owner. `greatest` starts as zeros.
+    """
+    vertices, edges, count = arrays.vertices, arrays.edges, int(arrays.counts[EDGES])
+    left = np.empty(count + 1, np.int32)
+    left[FRAME] = FRAME
     totals, largest, total = np.empty(len(cells)), np.zeros(len(greatest), np.int64), 0.0
     for cell in range(len(cells)):
         heed_interrupt(cell, QUICK_STEPS)
-        first, area = int(cells[cell, EDGE]), 0.0
-        x, y, edge = vertices[edges[first, TAIL], 0], vertices[edges[first, TAIL], 1], int(edges[first, NEXT])
-        while edge != first:
-            tail, edge = edges[edge, TAIL], int(edges[edge, NEXT])
-            head = edges[edge, TAIL]
-            area += (vertices[tail, 0] - x) * (vertices[head, 1] - y) - (vertices[tail, 1] - y) * (
-                vertices[head, 0] - x
-            )
-        total += area
-        totals[cell] = total
+        first = edge = np.uint32(cells[cell, EDGE])
+        x_min = y_min = np.inf
+        x_max = y_max = -np.inf
+        while True:
+            x, y = vertices[np.uint32(edges[edge, TAIL]), 0], vertices[np.uint32(edges[edge, TAIL]), 1]
+            x_min, x_max, y_min, y_max = min(x_min, x), max(x_max, x), min(y_min, y), max(y_max, y)
+            left[edge], edge = cells[cell, OWNER], np.uint32(edges[edge, NEXT])
+            if edge == first:
+                break
+        area = (x_max - x_min) * (y_max - y_min)
+        totals[cell] = total = total + area
         if area > greatest[cells[cell, OWNER]]:
             greatest[cells[cell, OWNER]], largest[cells[cell, OWNER]] = area, cell
-    return totals, largest
-
-
-@kernel(seconds_per_row=1e-5)
-def _edges_between(cells: Ints, edges: Ints) -> Ints:
-    """Rows of (tail, head, left, right)."""
-    left = np.empty(len(edges), np.int32)
-    for cell in range(len(cells)):
-        heed_interrupt(cell, QUICK_STEPS)
-        edge = int(cells[cell, EDGE])
-        while True:
-            left[edge], edge = cells[cell, OWNER], int(edges[edge, NEXT])
-            if edge == cells[cell, EDGE]:
-                break
-    table, count = np.empty((len(edges), 4), np.int32), 0
-    for edge in range(len(edges)):
-        right = FRAME if edges[edge, TWIN] == FRAME else left[edges[edge, TWIN]]
-        if left[edge] > right:
-            table[count, 0], table[count, 1] = edges[edge, TAIL], edges[edges[edge, NEXT], TAIL]
-            table[count, 2], table[count, 3] = left[edge], right
-            count += 1
-    return table[:count]
+    table, size = np.empty((4, count), np.int32), 0
+    for each in range(count):
+        right = left[edges[each, TWIN]]
+        table[0, size], table[1, size] = edges[each, TAIL], edges[np.uint32(edges[each, NEXT]), TAIL]
+        table[2, size], table[3, size] = left[each], right
+        size += left[each] > right
+    return table[:, :size], totals, largest
 
 
 @kernel(seconds_per_row=1e-5)

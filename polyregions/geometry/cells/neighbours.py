@@ -27,7 +27,7 @@ CELL, DEPTH = range(2)  # the columns of waiting cells
 FLOOR, CEILING = range(2)  # the columns of limits
 FEW = 12  # candidates, for a cell to be cut by them
 MOST_STALLS = 6  # halvings in a row that leave nearly all candidates, as around a point that is equally far from many
-SEAM = 0.4903  # off the middle, so that no halving lies on a line of symmetric sites
+OFFSET = 0.0193  # from the middle, so that no halving lies on a line of symmetric sites
 
 
 class Stack(NamedTuple):
@@ -217,20 +217,26 @@ def _outcome(tags: Ints, stack: Stack, depth: int) -> tuple[bool, int]:
 
 
 @inlined
-def _halving(rows: Floats, stack: Stack, corners: int, depth: int, slack: Point) -> Function:
-    """Across the axis along which the candidates' scores spread most."""
-    best, most = (0.0, 0.0, 0.0, 0.0), -1.0
-    for axis in range(2):
-        low = least = np.inf
-        high = greatest = -np.inf
-        for corner in range(corners):
-            low, high = min(low, stack.corners[corner, axis]), max(high, stack.corners[corner, axis])
-        for place in range(stack.frames[depth, START], stack.frames[depth, END]):
-            slope = rows[stack.candidates[place], axis]
-            least, greatest = min(least, slope), max(greatest, slope)
-        if (high - low) * (greatest - least) > most:
-            best = 1.0 - axis, float(axis), -(low + SEAM * (high - low)), slack[axis]
-            most = (high - low) * (greatest - least)
+def _halving(rows: Floats, stack: Stack, count: int, depth: int, slack: Point) -> Function:
+    """Through the cell's middle, across the direction in which the candidates' scores spread most over it."""
+    corners, start, end = stack.corners, stack.frames[depth, START], stack.frames[depth, END]
+    x = y = mean_a = mean_b = 0.0
+    for corner in range(count):
+        x, y = x + corners[corner, 0] / count, y + corners[corner, 1] / count
+    for place in range(start, end):
+        mean_a, mean_b = mean_a + rows[stack.candidates[place], A], mean_b + rows[stack.candidates[place], B]
+    mean_a, mean_b = mean_a / (end - start), mean_b / (end - start)
+    aa = ab = bb = 0.0
+    for place in range(start, end):
+        a, b = rows[stack.candidates[place], A] - mean_a, rows[stack.candidates[place], B] - mean_b
+        aa, ab, bb = aa + a * a, ab + a * b, bb + b * b
+    best, most = (0.0, 0.0, 0.0, 0.0), 0.0
+    for corner in range(count):
+        along_x, along_y = corners[corner, 0] - x, corners[corner, 1] - y
+        a, b = aa * along_x + ab * along_y, ab * along_x + bb * along_y
+        spread = a * along_x + b * along_y
+        if spread > most:
+            best, most = (a, b, -(a * x + b * y) - OFFSET * spread, 4 * (abs(a) * slack[0] + abs(b) * slack[1])), spread
     return best
 
 

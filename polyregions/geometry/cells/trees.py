@@ -2,6 +2,8 @@
 
 Each cell gets its own copy of the trees, pruned to what it can reach. Their least and greatest leaves bound every
 class's score there. Once one class is left, the cell is finished. Until then, it is cut along one of the pruned roots.
+On two features, `raster` takes over once few nodes are left.
+
 A cell's copies lie on a stack, after those of the cell that it was cut from:
 
     depth    0                    1             2       3
@@ -14,13 +16,16 @@ import numpy as np
 
 from ...basics.arrays import Floats, Ints, even_shares
 from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, kernel
-from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, PlaneTrees, SplitTrees
+from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, PlaneTrees, SplitTrees
 from ..box import at_shares
-from .mesh import OVERFLOWED, OWNER, TIED, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
+from .mesh import OVERFLOWED, OWNER, TIED, VERTICES, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
 from .pruning import COUNT, HIGH, LOW, NUMBER, Shape, largest_sum, next_open, prune, reached, span
+from .raster import MOST_NODES, Raster, cut_by_winners, enter_class, find_grid, lay_out, rank
 
 NODES_START, NODES_END, ROOTS_START, ROOTS_END, LIVE = range(5)  # the columns of frames
-CELL, DEPTH = range(2)  # the columns of waiting cells
+CELL, DEPTH, NODE = range(
+    3
+)  # the columns of waiting cells: the frame that holds its trees, and where a lone one goes on
 NO_ROOT = -1
 
 WORTH_SAMPLING = 30_000  # nodes
@@ -38,21 +43,18 @@ class Stack(NamedTuple):
     frames: Ints  # (depth, 5): where its nodes and roots lie, and how many classes are live
     sums: Floats  # (depth, classes): of the bias and the trees that are decided
     live: Ints  # (depth, classes): the classes that may still win, in order
-    waiting: Ints  # (depth + 1, 2)
+    waiting: Ints  # (depth + 1, 3)
     pending: Ints  # (nodes of a tree, 2): for `prune`
+    leaves: Ints  # (nodes of a tree,): the rows of values that the present tree reaches
     bounds: Floats  # (classes, 2): of each score in the present cell
     reach: Floats  # (classes, 2): of the present tree
 
 
 class _Cutter:
-    def __init__(self, trees: PlaneTrees, mesh: Mesh) -> None:
-        is_upright = (trees.directions == 0).any(axis=1)  # cuts along such a direction do not round
-        tolerance = np.where(is_upright, 0, 4 * mesh.tolerance(*trees.directions.T))
-        self.directions, self.bias = np.column_stack([trees.directions, tolerance]), trees.bias
-        self.forest = reached(trees, self.directions, mesh)
-        self.is_upright = bool(is_upright.all() or is_upright[self.forest.links[:, FEATURE].clip(min=0)].all())
-        self.noise = _noise(self.forest, trees)
-        self.stack = self._new_stack(4)
+    def __init__(self, forest: SplitTrees, directions: Floats, trees: PlaneTrees, ranks: int) -> None:
+        """`ranks` is how many there are along the longer axis, or 0 unless the levels are ranks."""
+        self.forest, self.directions, self.bias, self.noise = forest, directions, trees.bias, _noise(forest, trees)
+        self.stack, self.raster = self._new_stack(4), Raster.empty(ranks)
 
     def _new_stack(self, room: int) -> Stack:
         (links, levels, _, roots), classes = self.forest, len(self.bias)
@@ -65,8 +67,9 @@ class _Cutter:
             np.empty((depth, 5), np.int64),
             np.empty((depth, classes)),
             np.empty((depth, classes), np.int64),
-            np.empty((depth + 1, 2), np.int64),
+            np.empty((depth + 1, 3), np.int64),
             np.empty((len(levels), 2), np.int32),
+            np.empty(len(levels), np.int32),
             *np.empty((2, classes, 2)),
         )
         stack.links[: len(links)], stack.levels[: len(levels)], stack.roots[: len(roots)] = links, levels, roots
@@ -80,23 +83,39 @@ class _Cutter:
 
     def cut(self, mesh: Mesh) -> None:
         shape = Shape.empty(self.directions, len(mesh.arrays.vertices))
-        while not _cut_cells(self.forest.levels, self.forest.values, self.noise, self.stack, shape, mesh.arrays):
+        while not _cut_cells(
+            self.forest.levels, self.forest.values, self.noise, self.stack, shape, self.raster, mesh.arrays
+        ):
             self.stack = self._new_stack(len(self.stack.frames) // 8)
             mesh.clear()
         mesh.check()
 
 
 def cut_trees(mesh: Mesh, trees: PlaneTrees) -> None:
-    cutter = _Cutter(trees, mesh)
+    is_upright = (trees.directions == 0).any(axis=1)  # cuts along such a direction do not round
+    tolerance = np.where(is_upright, 0, 4 * mesh.tolerance(*trees.directions.T))
+    directions, box = np.column_stack([trees.directions, tolerance]), mesh.box
+    forest = reached(trees, directions, mesh)
+    mesh.is_unrounded = bool(np.append(is_upright, True)[forest.links[:, FEATURE]].all())
+    coordinates = rank(forest, directions, box) if mesh.is_unrounded and len(forest.roots) > 1 else []
+    if coordinates:
+        directions, mesh.box = np.eye(2, 3), (0.0, len(coordinates[0]) - 1.0, 0.0, len(coordinates[1]) - 1.0)
+        mesh.clear()
+    cutter = _Cutter(forest, directions, trees, max(map(len, coordinates), default=0))
+    del forest  # the cutter has its own copy
     if len(cutter.forest.levels) > WORTH_SAMPLING and len(cutter.forest.roots) > 1:
         _refuse_if_hopeless(cutter, mesh)
-    mesh.is_unrounded = cutter.is_upright
     cutter.cut(mesh)
+    vertices, mesh.box = mesh.arrays.vertices[: mesh.counts[VERTICES]], box
+    for axis, by_rank in enumerate(coordinates):
+        vertices[:, axis] = by_rank[vertices[:, axis].astype(np.intp)]
 
 
 def _noise(forest: SplitTrees, trees: PlaneTrees) -> float:
     """Scores this close are left to the model, whose order of adding decides."""
-    if trees.epsilon == 0 and (len(forest.roots) == 1 or not (forest.values * 2.0**20 % 1).any()):
+    if trees.epsilon == 0 and (
+        len(forest.roots) == 1 or ((scaled := forest.values * 2.0**20) == np.rint(scaled)).all()
+    ):
         return 0.0
     return 8 * (trees.epsilon or 2.0**-46) * (largest_sum(forest) + float(abs(trees.bias).max())) or 1e-300
 
@@ -116,40 +135,86 @@ def _refuse_if_hopeless(cutter: _Cutter, mesh: Mesh) -> None:
 
 
 @kernel(seconds_per_row=1e-4, allocates=False)
-def _cut_cells(levels: Floats, values: Floats, noise: float, stack: Stack, shape: Shape, arrays: MeshArrays) -> bool:
+def _cut_cells(
+    levels: Floats,
+    values: Floats,
+    noise: float,
+    stack: Stack,
+    shape: Shape,
+    raster: Raster,
+    arrays: MeshArrays,
+) -> bool:
     """False if the stack was too small. `levels` are those of frame 0, and show the size of the job."""
-    frames, waiting = stack.frames, stack.waiting
-    waiting[0, CELL], waiting[0, DEPTH], top, steps = 0, 1, 1, 0
+    frames, waiting, links = stack.frames, stack.waiting, stack.links
+    waiting[0, CELL], waiting[0, DEPTH], waiting[0, NODE], top, steps = 0, 0, stack.roots[0, ROOT], 1, 0
     while top and not arrays.counts[OVERFLOWED]:
         top -= 1
-        cell, depth = int(waiting[top, CELL]), int(waiting[top, DEPTH])
-        is_lone = frames[depth - 1, ROOTS_END] - frames[depth - 1, ROOTS_START] == 1
-        needed = 0 if is_lone else frames[depth - 1, NODES_END] - frames[depth - 1, NODES_START]
-        if depth == len(frames) or frames[depth - 1, NODES_END] + needed > len(stack.levels):
+        cell, depth, root = int(waiting[top, CELL]), int(waiting[top, DEPTH]), int(waiting[top, NODE])
+        is_lone = frames[depth, ROOTS_END] - frames[depth, ROOTS_START] == 1
+        needed = 0 if is_lone else frames[depth, NODES_END] - frames[depth, NODES_START]
+        if max(depth, top) + 2 >= len(frames) or frames[depth, NODES_END] + needed > len(stack.levels):
             return False
         steps = heed_interrupt(steps, QUICK_STEPS, needed + 8)
-        shape.state[COUNT] = load_corners(arrays, cell, (0.0, 0.0), shape.corners)
-        shape.state[NUMBER] += 1
+        if not is_lone or links[root, FEATURE] != LEAF:
+            shape.state[COUNT] = load_corners(arrays, cell, (0.0, 0.0), shape.corners)
+            shape.state[NUMBER] += 1
 
-        _bound_scores(values, stack, shape, depth, is_lone)
-        _drop_losers(stack, noise, depth)
-        root = NO_ROOT if frames[depth, LIVE] == 1 else _best_root(values.shape[1], stack, shape, depth)
-        if root == NO_ROOT:
-            arrays.cells[cell, OWNER] = stack.live[depth, 0] if frames[depth, LIVE] == 1 else TIED
-            continue
-        feature = stack.links[root, FEATURE]
+        if is_lone:  # it is simply followed, because to copy it again and again would gain nothing
+            root = next_open(links, stack.levels, 0, root, shape)
+            if links[root, FEATURE] == LEAF:
+                arrays.cells[cell, OWNER] = _winner_at_leaf(values, links[root, FIRST], stack, noise, depth)
+                continue
+        else:
+            depth += 1
+            _bound_scores(values, stack, shape, depth)
+            _drop_losers(stack, noise, depth)
+            root = NO_ROOT if frames[depth, LIVE] == 1 else _best_root(values.shape[1], stack, shape, depth)
+            if root == NO_ROOT:
+                arrays.cells[cell, OWNER] = stack.live[depth, 0] if frames[depth, LIVE] == 1 else TIED
+                continue
+            if _is_finished_on_raster(values, noise, stack, depth, raster, arrays, cell):
+                continue
+        feature = links[root, FEATURE]
         a, b, tolerance = shape.directions[feature, 0], shape.directions[feature, 1], shape.directions[feature, 2]
         negative, positive = split_cell(arrays, cell, (a, b, -stack.levels[root], tolerance), (0.0, 0.0), False)
-        waiting[top, CELL], waiting[top, DEPTH] = positive, depth + 1
-        waiting[top + 1, CELL], waiting[top + 1, DEPTH] = negative, depth + 1
+        waiting[top, CELL], waiting[top, DEPTH], waiting[top, NODE] = positive, depth, links[root, SECOND]
+        waiting[top + 1, CELL], waiting[top + 1, DEPTH], waiting[top + 1, NODE] = negative, depth, links[root, FIRST]
         top += 2
     return True
 
 
 @inlined
-def _bound_scores(values: Floats, stack: Stack, shape: Shape, depth: int, is_lone: bool) -> None:
+def _is_finished_on_raster(
+    values: Floats, noise: float, stack: Stack, depth: int, raster: Raster, arrays: MeshArrays, cell: int
+) -> bool:
+    frames = stack.frames
+    start, stop = frames[depth, NODES_START], frames[depth, NODES_END]
+    roots = stack.roots[frames[depth, ROOTS_START] : frames[depth, ROOTS_END]]
+    is_few = raster.places.shape[1] > 0 and len(roots) > 1 and stop - start <= MOST_NODES
+    if not (is_few and find_grid(stack.links, stack.levels, start, stop, raster)):
+        return False
+    leaves = lay_out(stack.links, stack.levels, roots, raster)
+    for place in range(frames[depth, LIVE]):
+        each = stack.live[depth, place]
+        enter_class(each, place == 0, stack.sums[depth, each], values, leaves, noise, raster)
+    cut_by_winners(arrays, cell, raster)
+    return True
+
+
+@inlined
+def _winner_at_leaf(values: Floats, leaf: int, stack: Stack, noise: float, depth: int) -> int:
+    first, winner, best = stack.roots[stack.frames[depth, ROOTS_START], FIRST_SCORE], TIED, -np.inf
+    for place in range(stack.frames[depth, LIVE]):
+        each = stack.live[depth, place]
+        score = stack.sums[depth, each] + (values[leaf, each - first] if 0 <= each - first < values.shape[1] else 0.0)
+        winner, best = each if score > best + noise else TIED if score > best - noise else winner, max(best, score)
+    return winner
+
+
+@inlined
+def _bound_scores(values: Floats, stack: Stack, shape: Shape, depth: int) -> None:
     """Fill the frame at this depth from the one before it, and the bounds of the classes that were live there."""
-    links, levels, roots, swings, frames, sums, live, _, pending, bounds, reach = stack
+    links, levels, roots, swings, frames, sums, live, _, pending, leaves, bounds, reach = stack
     count, width = frames[depth - 1, LIVE], values.shape[1]
     end, kept = frames[depth - 1, NODES_END], frames[depth - 1, ROOTS_END]
     frames[depth, NODES_START], frames[depth, ROOTS_START] = end, kept
@@ -164,16 +229,14 @@ def _bound_scores(values: Floats, stack: Stack, shape: Shape, depth: int, is_lon
         if width == 1 and np.isnan(bounds[first, LOW]):
             continue
         node = next_open(links, levels, 0, roots[tree, ROOT], shape)
+        stop, found = prune(links, levels, 0, node, shape, links, levels, end, pending), 0
+        for node in range(end, stop):
+            leaves[found] = links[node, FIRST]
+            found += links[node, FEATURE] == LEAF
         scores, swing = 1 if width == 1 else count, 0.0
-        if is_lone and links[node, FEATURE] != LEAF:  # to copy it again and again would gain nothing
-            start, stop, swing = node, end, np.inf
-        elif links[node, FEATURE] == LEAF:
-            start, stop = node, node + 1
-        else:
-            start, stop = end, prune(links, levels, 0, node, shape, links, levels, end, pending)
         for place in range(scores):
             each = first if width == 1 else live[depth - 1, place]
-            low, high = (-np.inf, np.inf) if swing == np.inf else _leaf_range(links, values, start, stop, each - first)
+            low, high = _range_of(values, leaves, found, each - first)
             reach[each, LOW], reach[each, HIGH], swing = low, high, max(swing, high - low)
         for place in range(scores):
             each = first if width == 1 else live[depth - 1, place]
@@ -183,18 +246,17 @@ def _bound_scores(values: Floats, stack: Stack, shape: Shape, depth: int, is_lon
                 bounds[each, LOW] += reach[each, LOW]
                 bounds[each, HIGH] += reach[each, HIGH]
         if swing > 0:
-            roots[kept, ROOT], roots[kept, FIRST_SCORE], swings[kept] = start, first, swing
+            roots[kept, ROOT], roots[kept, FIRST_SCORE], swings[kept] = end, first, swing
             end, kept = stop, kept + 1
     frames[depth, NODES_END], frames[depth, ROOTS_END] = end, kept
 
 
 @inlined
-def _leaf_range(links: Ints, values: Floats, start: int, stop: int, column: int) -> tuple[float, float]:
+def _range_of(values: Floats, leaves: Ints, count: int, column: int) -> tuple[float, float]:
     low, high = np.inf, -np.inf
-    for node in range(start, stop):
-        if links[node, FEATURE] == LEAF:
-            value = values[links[node, FIRST], column]
-            low, high = min(low, value), max(high, value)
+    for leaf in range(count):
+        value = values[np.uint32(leaves[leaf]), np.uint32(column)]
+        low, high = min(low, value), max(high, value)
     return low, high
 
 
@@ -226,7 +288,7 @@ def _best_root(width: int, stack: Stack, shape: Shape, depth: int) -> int:
             root = stack.roots[tree, ROOT]
             low, high = span(shape, stack.links[root, FEATURE])
             share = (stack.levels[root] - low) / (high - low)
-            merit = min(stack.swings[tree], 1e300) * share * (1 - share)
+            merit = stack.swings[tree] * share * (1 - share)
             if merit > most:
                 best, most = root, merit
     return best

@@ -115,7 +115,7 @@ class _Held(NamedTuple):
 
 
 def _held_splits(model: dict[str, Any], leaves_at: Callable[[Floats], Ints]) -> list[dict[int, _Held]]:
-    """For each tree, by level. They go by hashes and counters, so the model is asked for each outcome of their tests."""
+    """For each tree, by level. They go by hashes and counters, so the model is asked for each outcome of the tests."""
     info, trees = model["features_info"], model["oblivious_trees"]
     numeric = info.get("float_features", [])
     first = sum(len(each.get("borders") or ()) for each in numeric)

@@ -133,6 +133,8 @@ def _held_codes(steps: PipelineSteps, columns: list[int], encodings: list[Any] |
         trained = encoding.get("values") or known[column]
         if encoding.get("offsets"):
             text = bytes(byte % 256 for byte in trained)
+            if not text.isascii():  # it counts their characters, and cuts their bytes
+                raise NotExactError("XGBoost garbles the names of categories that are not ASCII, so they are not read.")
             trained = [text[start:stop].decode() for start, stop in pairwise(encoding["offsets"])]
         codes[column] = trained.index(value) if value in trained else None
     return codes

@@ -52,15 +52,12 @@ class Ending(TorchFunctionMode):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         (name, in_place), kwargs = name_of(func), kwargs or {}
-        before = (
-            (args[0].clone() if in_place else args[0]) if name in SQUASHES and args and "out" not in kwargs else None
-        )
+        writes_out = kwargs.get("out") is not None
+        before = (args[0].clone() if in_place else args[0]) if name in SQUASHES and args and not writes_out else None
         result = func(*args, **kwargs)
         if before is not None:
             self.squash = Squash(name, before, result, _version(result), dimension_of(args, kwargs))
-        elif (
-            self.squash and (in_place or kwargs.get("inplace") or "out" in kwargs) and self.squash.result.is_inference()
-        ):
+        elif self.squash and (in_place or kwargs.get("inplace") or writes_out) and self.squash.result.is_inference():
             self.squash = self.squash._replace(version=-1)
         if isinstance(result, Tensor) and name not in INSPECTIONS:
             # After a sigmoid, a bare product may be an average of probabilities; a layer still gives logits.

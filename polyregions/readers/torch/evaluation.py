@@ -98,7 +98,7 @@ class FullPrecision(TorchFunctionMode):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, in_place = name_of(func)
-        if name not in MATRIX_PRODUCTS.split() or in_place or "out" in (kwargs or {}):
+        if name not in MATRIX_PRODUCTS.split() or in_place or (kwargs or {}).get("out") is not None:
             return func(*args, **kwargs or {})
         widened = []
 

@@ -148,7 +148,7 @@ class Recorder(TorchFunctionMode):
         call = Call(
             self.tape, getattr(Tensor, name, func) if in_place else func, marked_args, marked_kwargs, traced, result
         )
-        is_write = bool((in_place and name not in SHAPE_ONLY) or kwargs.get("inplace") or "out" in kwargs)
+        is_write = bool((in_place and name not in SHAPE_ONLY) or kwargs.get("inplace") or kwargs.get("out") is not None)
         for tensor, state in zip(results, self._states(name, call, sources, results)):
             if is_write:
                 self.writes.setdefault(memory_of(tensor), []).append(Write(tensor, fault_of(state) or state))  # type: ignore[arg-type]
@@ -178,13 +178,13 @@ class Recorder(TorchFunctionMode):
                 has_constant = any(offset.nan_to_num(0, 0, 0).any() for offset in self.tape.offsets[offsets:])
                 added = f"{first.fault.removesuffix('.')}, and a constant is added after it."
                 states[place] = added if has_constant else replace(first, node=state)
-        if isinstance(last := states[-1], str) and "out" not in call.kwargs:
+        if isinstance(last := states[-1], str) and call.kwargs.get("out") is None:
             ordered = ordered_by(name, call, first, last) if len(sources) == 1 else None
             states[-1] = ordered or scaled_by(name, call, sources, last) or last
         return states
 
     def _record(self, name: str, call: Call, results: list[Tensor]) -> list[int]:
-        if "out" in call.kwargs:
+        if call.kwargs.get("out") is not None:
             raise UnsupportedError("writes into a tensor with out=")
         if name not in RULES:
             raise UnsupportedError("is not affine or piecewise linear, as far as this library knows")
