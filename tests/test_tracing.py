@@ -227,3 +227,60 @@ def test_a_label_for_outliers_is_a_class():
     X, y = blobs(2, 2)
     model = RadiusNeighborsClassifier(1, outlier_label="z").fit(X, y)
     assert pr.decision_regions(model, pr.Window.around(X), resolution=8).winners == ("q", "w", "z")
+
+
+@pytest.mark.parametrize("margin", [0, 0.05])
+@pytest.mark.parametrize("digits", [0, 1])
+@pytest.mark.parametrize(
+    "estimator",
+    [KNeighborsClassifier(), KNeighborsClassifier(weights="distance"), RandomForestClassifier(5, random_state=0)],
+    ids=repr,
+)
+def test_a_seed_lies_in_the_region_of_its_own_label(estimator, digits, margin):
+    """Rounded data puts many seeds on the model's ties, on each other's lines, and on the frame."""
+    X, y = blobs(5, 2, count=600)
+    X = X.round(digits)
+    window = pr.Window.around(X, margin=margin)
+    regions = check_partition(pr.decision_regions(estimator.fit(X, y), window, exact=False, seeds=X, resolution=20))
+    assert (regions.label_at(X) == estimator.predict(X)).all()
+
+
+@given(seed=st.integers(0, 2**32), resolution=st.sampled_from([1, 4, 7]), offset=st.sampled_from([0, 1e6]))
+def test_seeds_on_lines_corners_and_single_points(seed, resolution, offset):
+    rng = np.random.default_rng(seed)
+    table, seeds = rng.integers(4, size=(3, 3, 3, 3)), rng.integers(-4, 5, (40, 2)) / 4 + offset
+
+    def model(X):
+        x, y = (X - offset).T
+        return table[tuple(np.sign([x, y - 0.5, x - y, x + 2 * y]).astype(int))]
+
+    regions = pr.decision_regions(model, np.add(SQUARE, offset), resolution=resolution, seeds=seeds)
+    assert (check_partition(regions).label_at(seeds) == model(seeds)).all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_low_precision_does_not_shatter_regions(dtype):
+    torch.manual_seed(2)
+    module = nn.Sequential(nn.Linear(2, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 5))
+    module[-1].bias.data -= module(torch.randn(999, 2) * 2).mean(0).detach()
+    window = pr.Window((-3, 3), (-3, 3))
+    pieces = len(shapely.get_parts(pr.decision_regions(module, window).polygons))
+    module.to(dtype)
+
+    def scores(X):
+        return module(torch.tensor(X).to(dtype)).float().detach().numpy()
+
+    for model in (module, lambda X: scores(X).argmax(axis=1), scores):
+        regions = pr.decision_regions(model, window)
+        assert len(shapely.get_parts(regions.polygons)) == pieces
+        assert disagreement(regions, lambda X: scores(X).argmax(axis=1)) < 0.005
+
+
+def test_low_precision_is_told_from_the_outputs_and_keeps_a_lone_island():
+    def model(X):
+        X = X.astype(np.float16)
+        wave = np.sin(3 * X[:, 0]) / 9 + X[:, 0] / 3 - X[:, 1] / 3 + 5 - 5
+        return np.c_[wave / 64, np.where(abs(X - [0.8, -0.8]).max(axis=1) < 0.015, 1, 0).astype(np.float16)]
+
+    regions = check_partition(pr.decision_regions(model, SQUARE))
+    assert [len(shapely.get_parts(region)) for region in regions.polygons] == [1, 2]

@@ -18,7 +18,7 @@ from ..forms.form import Form
 from ..space.tables import Examples
 from .features import Codes, Features, holders_of, tensor_holders
 from .model import Model
-from .outputs import as_output, read_opaque
+from .outputs import as_output, has_few_bits, read_opaque
 
 PROBES = 256
 MOST_DEPTH, MOST_PARTS = 4, 64  # in the search for the torch modules that a model uses
@@ -26,6 +26,8 @@ MOST_DEPTH, MOST_PARTS = 4, 64  # in the search for the torch modules that a mod
 
 class Function(Model):
     """`like` is the model whose method the function is, if any."""
+
+    _gives_few_bits = False
 
     def __init__(
         self, function: Any, examples: Examples, names: Names, threshold: float | None, like: "Predictor | None" = None
@@ -55,9 +57,14 @@ class Function(Model):
 
     def read_decision(self) -> Decision:
         count = min(PROBES, max(8, 2**22 // self.features.size))
-        return read_opaque(
-            self.outputs(self.features.examples.draw(count)), self.known_labels(), self.names, self.threshold
-        )
+        sample = self.outputs(self.features.examples.draw(count))
+        self._gives_few_bits = has_few_bits(sample)
+        return read_opaque(sample, self.known_labels(), self.names, self.threshold)
+
+    @property
+    def is_coarse(self) -> bool:
+        weights = (weight for module in self.modules for weight in module.parameters())
+        return self._gives_few_bits or any(weight.is_floating_point() and weight.itemsize < 4 for weight in weights)
 
     def form(self) -> Form:
         name = getattr(self.function, "__name__", self.function)

@@ -59,6 +59,11 @@ class Model(ABC):
         return 2.0**-7
 
     @property
+    def is_coarse(self) -> bool:
+        """Whether it is known to compute in 16 bits."""
+        return False
+
+    @property
     def is_pointwise(self) -> bool:
         """Whether it is known, without asking, that its answer for an input depends on nothing else."""
         return self.is_only_parameters

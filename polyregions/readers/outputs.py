@@ -42,6 +42,13 @@ def are_labels(output: Array) -> bool:
     return output.shape[1] == 1 and bool(is_whole)
 
 
+def has_few_bits(output: Array) -> bool:
+    """Whether these are 16-bit floats in a wider type. Shares of votes have few bits too, but none of them small."""
+    if output.dtype.kind != "f" or len(values := np.unique(output[np.isfinite(output)]).astype(np.float64)) < 16:
+        return False
+    return bool(not (np.frexp(values)[0] * 2**11 % 1).any() and (values * 2**10 % 1).any())
+
+
 def read_opaque(output: Array, known: Iterable[Label] | None, names: Names, threshold: float | None) -> Decision:
     """Tell from a sample what the outputs of a model that we cannot see into mean."""
     is_number = output.dtype.kind in "iuf"

@@ -20,6 +20,8 @@ from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition
 from ..geometry.repair import repair
 from ..geometry.tracing import RESOLUTION, trace
+from ..geometry.tracing.seeds import with_seeds
+from ..geometry.tracing.specks import without_specks
 from ..readers.view import View
 from ..space.window import as_resolution, as_slice
 from .regions import Regions
@@ -150,8 +152,12 @@ def _traced_partition(view: View, cells: tuple[int, int], seeds: Floats) -> tupl
     with view.model.running(), progress("Tracing", None, " points") as advance:
         view.require_pointwise()
         edges, evaluations = trace(lambda points: view.winners_at(points, advance), box, cells, seeds)
+        labels = view.winners_at(seeds, advance)
     moves = view.decision.sorted()[1]
     if moves is not None:
         moves = np.append(moves, FRAME)
-        edges = edges._replace(left=moves[edges.left], right=moves[edges.right])
-    return assemble(edges), evaluations
+        edges, labels = edges._replace(left=moves[edges.left], right=moves[edges.right]), moves[labels]
+    partition = assemble(edges)
+    if view.model.is_coarse:
+        partition = without_specks(partition, box)
+    return with_seeds(partition, seeds, labels, box), evaluations + len(seeds)

@@ -123,6 +123,10 @@ class Module(Model):
         return max(2.0**-7 if is_reduced else 2.0**-16, torch.finfo(self.dtype).eps, self.first_pass.epsilon)
 
     @property
+    def is_coarse(self) -> bool:
+        return self.dtype.itemsize < 4 or self.first_pass.epsilon > 0
+
+    @property
     def gives_form_scores(self) -> bool:
         is_derived = not self.is_plain_linear and getattr(self._recording, "derived", None)
         return isinstance(self.decision, Scores) and not is_derived
