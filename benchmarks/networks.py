@@ -82,11 +82,11 @@ def main(options):
     network_row("CNN, trained on digits", *digits_cnn())
 
     table("Votes, trees and nearest neighbours", "model", "time", "`predict` at 512² / ours")
-    for name, estimator, count, classes in [
+    for name, estimator, count, classes, *target in [
         ("linear SVC, 10 classes", SVC(kernel="linear"), 500, 10),
         ("linear SVC, 40 classes", SVC(kernel="linear"), 400, 40),
         ("tree, 1,000 points", DecisionTreeClassifier(random_state=0), 1000, 10),
-        ("tree, 100,000 points", DecisionTreeClassifier(random_state=0), 100_000, 10),
+        ("tree, 100,000 points", DecisionTreeClassifier(random_state=0), 100_000, 10, 2),
         ("1 nearest neighbour, 100,000 points", KNeighborsClassifier(1), 100_000, 10),
     ]:
         X, y = make_blobs(count, centers=classes, random_state=0)
@@ -95,7 +95,7 @@ def main(options):
         ours, grid = best_times(
             partial(polygons, estimator.fit(X, y), window), partial(estimator.predict, points), budget=0.5
         )
-        row(name, duration(ours), ratio(grid / ours))
+        row(name, duration(ours), ratio(grid / ours, *target))
 
     if not options.quick:
         table("Memory of the whole process, 512×4", "job", "peak", "target")

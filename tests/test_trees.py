@@ -291,6 +291,13 @@ def test_a_very_deep_tree():
         assert areas(regions) == pytest.approx([350, 350])
 
 
+def test_nodes_count_against_max_cells():
+    X, y = np.split(np.random.default_rng(0).random((20_000, 3)), [2], axis=1)
+    forest = ensemble.ExtraTreesRegressor(16, random_state=0).fit(X, y.ravel())
+    with pytest.raises(pr.NotExactError, match=r"nodes than max_cells=1,000 "):
+        pr.decision_regions(forest, pr.Window.around(X), threshold=0.5, max_cells=1000, exact=True)
+
+
 def test_past_max_cells_it_is_traced_and_says_why(monkeypatch):
     model, X = noisy_forest()
     assert "max_cells is 50" in repr(pr.decision_regions(model, pr.Window.around(X), max_cells=50, resolution=10))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...basics.arrays import Floats, Ints
 from ...basics.compiling import inlined, kernel
+from ...basics.errors import NotExactError
 from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, PlaneTrees, SplitTrees
 from .mesh import Mesh
 
@@ -41,7 +42,10 @@ def reached(trees: PlaneTrees, directions: Floats, mesh: Mesh) -> SplitTrees:
         parts.append(SplitTrees(copies[:count].copy(), copied[:count].copy(), values.take(leaves, axis=0), roots))
         size += sum(array.nbytes for array in parts[-1])
         if size > BYTES_PER_CELL * max(mesh.max_cells, 100_000):
-            raise mesh.too_many("too many")
+            raise NotExactError(
+                f"This window reaches more of the trees' nodes than max_cells={mesh.max_cells:,} leaves room for. "
+                "Raise max_cells, or narrow the window."
+            )
     nodes = leaf_count = 0
     for links, _, values, roots in parts:
         if nodes:

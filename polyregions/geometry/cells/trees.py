@@ -23,9 +23,7 @@ from .pruning import COUNT, HIGH, LOW, NUMBER, Shape, largest_sum, next_open, pr
 from .raster import MOST_NODES, Raster, cut_by_winners, enter_class, find_grid, lay_out, rank
 
 NODES_START, NODES_END, ROOTS_START, ROOTS_END, LIVE = range(5)  # the columns of frames
-CELL, DEPTH, NODE = range(
-    3
-)  # the columns of waiting cells: the frame that holds its trees, and where a lone one goes on
+CELL, DEPTH, NODE = range(3)  # of a waiting cell: itself, the frame with its trees, and where a lone tree goes on
 NO_ROOT = -1
 
 WORTH_SAMPLING = 30_000  # nodes
