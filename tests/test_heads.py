@@ -37,6 +37,9 @@ HEADS = {
     "masked": lambda h: (F.normalize(h) @ rows(h).T).masked_fill(torch.arange(6) == 2, -torch.inf),
     "prototypes": lambda h: -torch.cdist(h, rows(h) / 4),
     "squared prototypes": lambda h: (torch.cdist(h[None], rows(h)[None] / 4)[0] ** 2 / -3).log_softmax(1),
+    "unit prototypes": lambda h: -torch.cdist(F.normalize(h), F.normalize(rows(h))),
+    "softmin": lambda h: F.softmin(torch.cdist(h, rows(h) / 4), 1),
+    "transposed": lambda h: -torch.cdist(rows(h) / 4, h).T,
     "farthest prototype": lambda h: torch.cdist(h, rows(h) / 4),
 }
 
@@ -56,7 +59,7 @@ def test_exact(name, activation):
 
     grid = pr.evaluate_grid(module, WINDOW, resolution=5, response="probabilities")
     scores = module(torch.cartesian_prod(grid.y, grid.x).flip(1).float()).detach()
-    expected = scores if name == "cosine_similarity" else scores.softmax(1)
+    expected = scores if name in ("cosine_similarity", "softmin") else scores.softmax(1)
     np.testing.assert_allclose(grid.values.flatten(0, 1), expected, atol=1e-5)
 
 
@@ -70,6 +73,7 @@ def test_exact(name, activation):
         (lambda h: F.normalize(h.view(-1, 2, 4), dim=2).flatten(1) @ rows(h).T, "normalize"),
         (lambda h: h / (h.norm(dim=1, keepdim=True) - 1), "norm"),
         (lambda h: F.layer_norm(h, (8,), None, rows(h)[0]), "layer_norm"),
+        (lambda h: -torch.cdist(F.normalize(h), rows(h)), "cdist"),
         (lambda h: -torch.cdist(h, rows(h), p=1), "cdist"),
         (lambda h: -torch.cdist(h, rows(h) / 4) * rows(h)[:, 0].abs(), "cdist"),
         (lambda h: (torch.cdist(h, rows(h) / 4) - 1) ** 2, "cdist"),

@@ -219,6 +219,39 @@ def test_held_categories(estimator, options):
         check_conforms(model, data, exact=True, held=HELD | {"shop": f"s{shop}", "code": shop, "size": shop % 5 * 10})
 
 
+@pytest.mark.parametrize("options", [{}, {"zero_as_missing": True}])
+@pytest.mark.parametrize("grades", [["low", "mid", "high"], [1, 2, 3]])
+def test_ordered_categories_of_lightgbm(grades, options):
+    X, y = with_many_categories()
+    X = X[[*NUMBERS, "plan"]].assign(
+        grade=pd.Categorical.from_codes((y + X.age % 3 - 1).clip(-1, 2), grades, ordered=True)
+    )
+    model = lightgbm.LGBMClassifier(**LIGHT, **options).fit(X, y)
+    for grade in (*grades, None):
+        check_conforms(model, X, exact=True, held=HELD | {"grade": grade})
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ensemble.HistGradientBoostingClassifier(max_iter=20, max_bins=20),
+        xgboost.XGBClassifier(**FEW),
+        lightgbm.LGBMClassifier(**LIGHT),
+        catboost.CatBoostClassifier(**QUIET),
+    ],
+    ids=name_of,
+)
+def test_rows_right_at_a_threshold_lie_in_their_own_region(estimator):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    X[:150, 0], X[150:300, 0] = 0, 1
+    y = X[:, 1] + 2 * np.isin(X[:, 0], [0, 1]) > 1
+    for labels in y, ~y:
+        model = clone(estimator).fit(X, labels * 1)
+        regions = check_partition(pr.decision_regions(model, pr.Window.around(X), exact=True))
+        assert (regions.label_at(X) == model.predict(X)).all()
+
+
 def test_integer_categories_of_lightgbm():
     X, y = with_many_categories()
     model = lightgbm.LGBMClassifier(**LIGHT, min_data_per_group=3).fit(X[NUMBERS], y, categorical_feature=["code"])
@@ -240,6 +273,7 @@ def test_catboosts_own_threshold_and_scale_and_its_native_model():
     ("estimator", "culprit"),
     [
         (lightgbm.LGBMClassifier(**LIGHT, linear_tree=True), "linear_tree"),
+        (lightgbm.LGBMClassifier(**LIGHT, pred_early_stop=True), "pred_early_stop"),
         (xgboost.XGBClassifier(**FEW, booster="gblinear"), "gblinear"),
         (xgboost.XGBClassifier(**FEW, multi_strategy="multi_output_tree"), "multi_strategy"),
         (ensemble.GradientBoostingClassifier(**FEW, init=LogisticRegression(max_iter=999)), "init=LogisticRegression"),

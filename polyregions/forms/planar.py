@@ -73,7 +73,7 @@ class PlaneTrees(NamedTuple):
     """The largest sum wins."""
 
     directions: Floats  # (features, 2): the larger part of each is ±1, unless the feature is held
-    batches: Callable[[], Iterator[SplitTrees]]
+    batches: Callable[[Floats], Iterator[SplitTrees]]  # given the least distance that counts along each direction
     bias: Floats  # (classes,)
     epsilon: float  # of the model's sums; 0 if only the adding rounds, and ties go to the first class
 

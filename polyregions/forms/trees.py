@@ -70,10 +70,11 @@ class TreeSum(Form):
                 origin = np.where(is_held, origin.astype(np.float32), origin)
         is_missing = np.isnan(origin) | (is_held & (origin == (np.float32 if self.is_float32 else float)(self.missing)))
 
-        def on_plane(trees: Trees) -> SplitTrees:
+        def on_plane(trees: Trees, grains: Floats) -> SplitTrees:
             features = trees.features.clip(min=LEAF)
             with np.errstate(all="ignore"):  # a leaf's threshold means nothing
                 turns = _float32_turns(trees.thresholds) if self.is_float32 else trees.thresholds
+                turns = _clear_of_data(turns, (grains * scale)[features], includes_threshold=not self.is_float32)
                 levels = (turns - origin[features]) / scale[features]
             if is_missing.any():
                 levels = np.where(is_missing[features], np.where(trees.missing_goes_first, np.inf, -np.inf), levels)
@@ -82,7 +83,19 @@ class TreeSum(Form):
             links[:, 0], links[:, 1:] = features, trees.children
             return SplitTrees(links, levels, trees.values, np.stack([roots, trees.first_scores + self.leading], axis=1))
 
-        return PlaneTrees(slopes / scale[:, None], lambda: map(on_plane, self.batches()), self.bias, self.epsilon)
+        def batches(grains: Floats) -> Iterator[SplitTrees]:
+            return (on_plane(trees, grains) for trees in self.batches())
+
+        return PlaneTrees(slopes / scale[:, None], batches, self.bias, self.epsilon)
+
+
+def _clear_of_data(turns: Floats, gaps: Floats, includes_threshold: bool) -> Floats:
+    """Boosters split right at values that many rows have, zero above all. Those must not lie on a boundary."""
+    near_zero = np.flatnonzero(abs(turns) < gaps)
+    sides = np.where(turns[near_zero] < 0, -1, 1)
+    turns = turns + gaps if includes_threshold else turns
+    turns[near_zero] = sides * gaps[near_zero]
+    return turns
 
 
 def _float32_turns(thresholds: Floats) -> Floats:

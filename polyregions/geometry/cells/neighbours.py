@@ -19,9 +19,7 @@ from .bounds import NOISE
 from .mesh import NO_CELL, OVERFLOWED, OWNER, TIED, A, B, C, Function, Mesh, MeshArrays, load_corners, split_cell
 from .ties import ALONE, twins_of
 
-OWN, TWINS = range(
-    2
-)  # the columns of tags: a site's class, and its group if sites of several classes are level with it
+OWN, TWINS = range(2)  # the columns of tags: a site's class, and its group if other classes are level with it
 START, END, PLACES, STALLS = range(4)  # the columns of frames
 CELL, DEPTH = range(2)  # the columns of waiting cells
 FLOOR, CEILING = range(2)  # the columns of limits

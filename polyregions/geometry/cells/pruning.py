@@ -8,9 +8,10 @@ from ...basics.arrays import Floats, Ints
 from ...basics.compiling import inlined, kernel
 from ...basics.errors import NotExactError
 from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, PlaneTrees, SplitTrees
+from ..box import grain
 from .mesh import Mesh
 
-BYTES_PER_CELL = 128  # of max_cells, for the nodes that the window reaches
+BYTES_PER_CELL = 80  # of max_cells, for the nodes that the window reaches
 LOW, HIGH = range(2)  # the columns of spans
 COUNT, NUMBER = range(2)  # of a shape's state
 NODE, PARENT = range(2)  # the columns of pending nodes
@@ -35,7 +36,8 @@ def reached(trees: PlaneTrees, directions: Floats, mesh: Mesh) -> SplitTrees:
     """All batches as one, with only the nodes that the window reaches. A leaf's FIRST is its row of values."""
     shape, parts, size = Shape.empty(directions, 4), [], 0
     shape.corners[:], shape.state[COUNT] = mesh.arrays.vertices[:4], 4
-    for links, levels, values, roots in trees.batches():
+    grains = np.where(directions[:, 2] == 0, abs(directions[:, :2]) @ grain(mesh.box), 0)  # where cuts do not round
+    for links, levels, values, roots in trees.batches(grains):
         copies, copied = np.empty_like(links), np.empty_like(levels)
         leaves = _prune_all(links, levels, roots, shape, copies, copied, np.empty((len(levels), 2), np.int32))
         count = 2 * len(leaves) - len(roots)

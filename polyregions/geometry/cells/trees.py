@@ -27,8 +27,8 @@ CELL, DEPTH, NODE = range(3)  # of a waiting cell: itself, the frame with its tr
 NO_ROOT = -1
 
 WORTH_SAMPLING = 30_000  # nodes
-SAMPLES, SAMPLE_SIDE = 48, 1 / 128
-HOPELESS = 3  # times max_cells, by the samples
+FEW_SAMPLES, SAMPLES, SAMPLE_SIDE = 48, 384, 1 / 128
+HOPELESS = 1.5  # times max_cells, by the samples
 
 
 class Stack(NamedTuple):
@@ -119,17 +119,20 @@ def _noise(forest: SplitTrees, trees: PlaneTrees) -> float:
 
 
 def _refuse_if_hopeless(cutter: _Cutter, mesh: Mesh) -> None:
-    """Cut a few small squares, and scale their cells up to the window."""
-    most = HOPELESS * max(mesh.max_cells, 100_000)
-    allowed = int(most * SAMPLES * SAMPLE_SIDE**2)
-    for corner in even_shares(SAMPLES + 5)[5:] * (1 - SAMPLE_SIDE):
+    """Cut small squares, and scale their cells up to the window. A few are enough where they are far from the limit."""
+    most = int(HOPELESS * max(mesh.max_cells, 100_000))
+    usual, cells = most * SAMPLE_SIDE**2, 0  # in one square, at the limit; in all so far
+    for done, corner in enumerate(even_shares(SAMPLES + 5)[5:] * (1 - SAMPLE_SIDE)):
+        if done >= FEW_SAMPLES and cells < done * usual / 4:
+            return
+        allowed = int(usual * min(SAMPLES, 3 * max(done + 1, FEW_SAMPLES))) - cells
         (x_min, y_min), (x_max, y_max) = at_shares(mesh.box, np.array([corner, corner + SAMPLE_SIDE])).tolist()
         sample = Mesh((x_min, x_max, y_min, y_max), allowed + 1, mesh.max_cells)
         try:
             cutter.cut(sample)
         except MeshFullError:
             raise mesh.too_many(f"roughly {most:,} or more") from None
-        allowed -= len(sample) - 1
+        cells += len(sample) - 1
 
 
 @kernel(seconds_per_row=1e-4, allocates=False)

@@ -60,6 +60,8 @@ class LightGBM(Booster):
         text = self.booster.model_to_string().partition("end of trees")[0]  # up to any best iteration, as in predict
         if "\nis_linear=1" in text:
             raise NotExactError("LightGBM's linear_tree=True is not read.")
+        if self.owner is not self.booster and self.owner.get_params().get("pred_early_stop"):
+            raise NotExactError("LightGBM's pred_early_stop=True is not read.")
 
         def lines(name: str) -> list[str]:
             return re.findall(f"\n{name}=(.*)", text)
@@ -92,6 +94,10 @@ class LightGBM(Booster):
 
         goes_first = np.where(kinds & MISSING_TYPE == NOTHING_MISSING, limits >= 0, kinds & DEFAULT_LEFT > 0)
         codes = self._held_codes(steps)
+        for feature, code in codes.items():  # an ordered category is split as a number, by its code
+            if code >= 0:
+                is_own = (features == feature) & ((code > 0) | (kinds & MISSING_TYPE != ZERO_MISSING))
+                goes_first[is_own] = code <= limits[is_own]
         if len(splits := np.flatnonzero(kinds & IS_CATEGORICAL)):
             sets = [
                 (list(map(int, bounds.split())), words.split())
@@ -109,8 +115,9 @@ class LightGBM(Booster):
 
     def _held_codes(self, steps: PipelineSteps) -> dict[int, int]:
         """-1 for what is missing or unknown."""
-        columns = list(self.codes())
-        trained = dict(zip(categories_in(steps.example()), self.booster.pandas_categorical or ())) if columns else {}
+        categories = self.booster.pandas_categorical
+        trained = dict(zip(categories_in(steps.example()), categories)) if categories else {}
+        columns = sorted({*self.codes(), *trained})
         codes = dict.fromkeys(columns, -1)
         for column, value in zip(columns, steps.held_values(columns)):
             if not is_missing(value) and (column not in trained or value in trained[column]):

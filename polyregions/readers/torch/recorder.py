@@ -176,7 +176,7 @@ class Recorder(TorchFunctionMode):
                 states[place] = f"{self.culprit(name)} gives {tensor.dtype}, which is not continuous."
             elif isinstance(state, int) and isinstance(first, Scaled):  # what has no constant commutes with a factor
                 has_constant = any(offset.nan_to_num(0, 0, 0).any() for offset in self.tape.offsets[offsets:])
-                added = f"{first.fault.removesuffix('.')}, and a constant is added after it."
+                added = f"{first.fault.removesuffix('.')}, and a constant is added or compared after it."
                 states[place] = added if has_constant else replace(first, node=state)
         if isinstance(last := states[-1], str) and call.kwargs.get("out") is None:
             ordered = ordered_by(name, call, first, last) if len(sources) == 1 else None

@@ -12,6 +12,7 @@ from .ending import dimension_of
 from .operations import CASTS, RESHAPES, Call, Traced
 
 KEEP_ORDER = {*CASTS.split(), *RESHAPES.split(), "getitem", "select"}  # if they keep every value, in its place
+TRANSPOSES = {"T", "mT", "t", "transpose", "permute"}
 KEEP_LABELS = KEEP_ORDER | {"long", "int", "short"}
 SQUASHES: dict[str, Link] = {
     "sigmoid": "sigmoid",
@@ -26,8 +27,8 @@ def ordered_by(name: str, call: Call, source: State, fault: str) -> Derived | No
     if isinstance(source, str | Size):
         return None
     node, (shape, count) = call.traced[0].node, (call.traced[0].shape, call.traced[0].numel)
-    if name == "cdist" and isinstance(source, int):
-        return _distances(call, fault)
+    if name == "cdist" and isinstance(source, int | Scaled):
+        return _distances(call, fault, isinstance(source, Scaled))
     if call.get(0, "input") is not call.traced[0]:
         return None
     if isinstance(source, Verdict):
@@ -46,6 +47,8 @@ def ordered_by(name: str, call: Call, source: State, fault: str) -> Derived | No
         level = 0.5 if name == "round" and isinstance(source, Ordered) else number_of(call.get(1, "other"))
         cut = None if level is None else cut_of(source, Cut(level))
         return cut and Verdict(fault, node, 1 + cut.is_relative, cut, name in ("ge", "greater_equal"))
+    if name == "softmin" and is_over_classes:
+        return Ordered(fault, _negated(call, node), "softmax" if isinstance(source, int) else "other")
     if name in SQUASHES and (is_over_classes or SQUASHES[name] == "sigmoid"):
         return Ordered(fault, node, SQUASHES[name] if isinstance(source, int) else "other")
     return _reordered(name, call, source) if isinstance(source, Ordered) else None
@@ -78,7 +81,8 @@ def _negated(call: Call, node: int) -> int:
 
 
 def _reordered(name: str, call: Call, source: Ordered) -> Ordered | None:
-    if _keeps_all(name, call, KEEP_ORDER):
+    is_one_row = call.traced[0].numel == max(call.traced[0].shape, default=1)
+    if _keeps_all(name, call, KEEP_ORDER | TRANSPOSES if is_one_row else KEEP_ORDER):
         return source if call.result.is_floating_point() else None
     if name in ("getitem", "select"):
         is_second = source.link == "softmax" and call.traced[0].numel == 2 and _places(call) == [1]
@@ -98,7 +102,7 @@ def _reordered(name: str, call: Call, source: Ordered) -> Ordered | None:
     return replace(source, link="other", node=source.node if signs[name] > 0 else _negated(call, source.node))
 
 
-def _distances(call: Call, fault: str) -> Ordered | None:
+def _distances(call: Call, fault: str, is_scaled: bool) -> Ordered | None:
     """Less what all share, the squared distances of one point to fixed prototypes are affine."""
     point, prototypes = sorted((call.get(0, "x1"), call.get(1, "x2")), key=lambda each: not isinstance(each, Traced))
     if call.get(2, "p", 2) != 2 or point.numel != point.shape[-1]:
@@ -107,4 +111,7 @@ def _distances(call: Call, fault: str) -> Ordered | None:
     middle, shape = centres.mean(0), call.result.shape
     spokes = centres - middle
     node = call.tape.affine(lambda _, value: (spokes @ value.flatten()).reshape(shape) * -2, point.node)
+    if is_scaled:  # among prototypes of one length, only the point's direction counts
+        lengths = centres.norm(dim=1)
+        return Ordered(fault, node, "distance") if lengths.min() >= (1 - 1e-6) * lengths.max() else None
     return Ordered(fault, call.plus(node, (spokes * (centres + middle)).sum(1).reshape(shape)), "distance")
