@@ -11,7 +11,7 @@ from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, Pla
 from ..box import grain
 from .mesh import Mesh
 
-BYTES_PER_CELL = 80  # of max_cells, for the nodes that the window reaches
+BYTES_PER_CELL = 128  # of max_cells, for the nodes that the window reaches
 LOW, HIGH = range(2)  # the columns of spans
 COUNT, NUMBER = range(2)  # of a shape's state
 NODE, PARENT = range(2)  # the columns of pending nodes
@@ -34,27 +34,33 @@ class Shape(NamedTuple):
 
 def reached(trees: PlaneTrees, directions: Floats, mesh: Mesh) -> SplitTrees:
     """All batches as one, with only the nodes that the window reaches. A leaf's FIRST is its row of values."""
-    shape, parts, size = Shape.empty(directions, 4), [], 0
+    shape, forest = Shape.empty(directions, 4), None
     shape.corners[:], shape.state[COUNT] = mesh.arrays.vertices[:4], 4
     grains = np.where(directions[:, 2] == 0, abs(directions[:, :2]) @ grain(mesh.box), 0)  # where cuts do not round
     for links, levels, values, roots in trees.batches(grains):
         copies, copied = np.empty_like(links), np.empty_like(levels)
         leaves = _prune_all(links, levels, roots, shape, copies, copied, np.empty((len(levels), 2), np.int32))
         count = 2 * len(leaves) - len(roots)
-        parts.append(SplitTrees(copies[:count].copy(), copied[:count].copy(), values.take(leaves, axis=0), roots))
-        size += sum(array.nbytes for array in parts[-1])
-        if size > BYTES_PER_CELL * max(mesh.max_cells, 100_000):
+        part = SplitTrees(copies[:count].copy(), copied[:count].copy(), values.take(leaves, axis=0), roots.copy())
+        forest = part if forest is None else _extended(forest, part)
+        if sum(array.nbytes for array in forest) > BYTES_PER_CELL * max(mesh.max_cells, 100_000):
             raise NotExactError(
                 f"This window reaches more of the trees' nodes than max_cells={mesh.max_cells:,} leaves room for. "
                 "Raise max_cells, or narrow the window."
             )
-    nodes = leaf_count = 0
-    for links, _, values, roots in parts:
-        if nodes:
-            links[:, FIRST:] += np.where(links[:, FEATURE] == LEAF, leaf_count, nodes).astype(np.int32)[:, None]
-            roots[:, ROOT] += nodes
-        nodes, leaf_count = nodes + len(links), leaf_count + len(values)
-    return SplitTrees(*map(np.concatenate, zip(*parts))) if len(parts) > 1 else parts[0]
+    assert forest is not None
+    return forest
+
+
+def _extended(forest: SplitTrees, part: SplitTrees) -> SplitTrees:
+    """In place, because joining all parts at the end would take twice the memory."""
+    is_leaf = part.links[:, FEATURE] == LEAF
+    part.links[:, FIRST:] += np.where(is_leaf, len(forest.values), len(forest.links)).astype(np.int32)[:, None]
+    part.roots[:, ROOT] += len(forest.links)
+    for whole, more in zip(forest, part):
+        whole.resize((len(whole) + len(more), *whole.shape[1:]), refcheck=False)
+        whole[-len(more) :] = more
+    return forest
 
 
 def largest_sum(forest: SplitTrees) -> float:

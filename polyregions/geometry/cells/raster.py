@@ -57,15 +57,15 @@ class Raster(NamedTuple):
 def rank(forest: SplitTrees, directions: Floats, box: Box) -> list[Floats]:
     """Make the features 0 for x and 1 for y, and the levels ranks. Returns each axis' coordinates by rank."""
     links, levels = forest.links, forest.levels
-    splits = np.flatnonzero(links[:, FEATURE] != LEAF)
-    features = links[splits, FEATURE]
-    axes, signs = (directions[:, 0] == 0)[features], directions[:, :2].sum(axis=1)[features]
-    links[splits, FEATURE] = axes
-    links[splits[signs < 0], FIRST:] = links[splits[signs < 0], :FEATURE:-1]
+    axes = np.append(directions[:, 0] == 0, LEAF).astype(np.int8)[links[:, FEATURE]]
+    flipped = np.flatnonzero(np.append(directions[:, :2].sum(axis=1) < 0, False)[links[:, FEATURE]])
+    links[:, FEATURE] = axes
+    links[flipped, FIRST:], levels[flipped] = links[flipped, :FEATURE:-1], -levels[flipped]
     coordinates = []
-    for axis, own in enumerate((~axes, axes)):
-        distinct, ranks = np.unique(levels[splits[own]] * signs[own], return_inverse=True)
-        levels[splits[own]] = ranks + 1
+    for axis in range(2):
+        splits = np.flatnonzero(axes == axis)
+        distinct, ranks = np.unique(levels[splits], return_inverse=True)
+        levels[splits] = ranks + 1
         coordinates.append(np.concatenate([[box[2 * axis]], distinct, [box[2 * axis + 1]]]))
     return coordinates
 

@@ -28,7 +28,7 @@ NO_ROOT = -1
 
 WORTH_SAMPLING = 30_000  # nodes
 FEW_SAMPLES, SAMPLES, SAMPLE_SIDE = 48, 384, 1 / 128
-HOPELESS = 1.5  # times max_cells, by the samples
+HOPELESS = 1.25  # times max_cells, by the samples
 
 
 class Stack(NamedTuple):
