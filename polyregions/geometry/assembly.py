@@ -62,9 +62,8 @@ def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_she
     least = np.full((owners.max() + 1, 2), np.inf)
     np.minimum.at(least, owners[holes], sizes[holes])
     shells = np.flatnonzero(is_shell & (sizes >= least[owners]).all(axis=1))
-    shell, hole = shapely.STRtree(np.asarray(shapely.points(low[holes]))).query(
-        shapely.box(*low[shells].T, *high[shells].T)
-    )
+    diagonals = np.asarray(shapely.linestrings(np.stack([low[shells], high[shells]], axis=1)))  # cheaper than boxes
+    shell, hole = shapely.STRtree(np.asarray(shapely.points(low[holes]))).query(diagonals)
     shell, hole = shells[shell], holes[hole]
     fits = (owners[shell] == owners[hole]) & (high[shell] >= high[hole]).all(axis=1)
     order = np.lexsort((sizes.sum(axis=1)[shell[fits]], hole[fits]))
