@@ -48,12 +48,6 @@ def assemble(edges: Edges) -> Partition:
     return Partition(vertices, corners, across, starts, run_starts(shell_of), region_starts, owners[region_starts[:-1]])
 
 
-def merged(partition: Partition, owners: Ints) -> Partition:
-    """The partition in which each class's region has gone to its owner."""
-    edges, owners = partition.edges(), np.append(owners, FRAME)
-    return assemble(edges._replace(left=owners[edges.left], right=owners[edges.right]))
-
-
 def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_shell: Bools) -> Ints:
     """For each hole, the smallest shell of its class that covers it."""
     low, high = np.minimum.reduceat(coordinates, starts[:-1]), np.maximum.reduceat(coordinates, starts[:-1])

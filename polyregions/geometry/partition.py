@@ -20,6 +20,11 @@ class Edges(NamedTuple):
     left: Ints
     right: Ints
 
+    def relabelled(self, owners: Ints) -> "Edges":
+        """With each class replaced by its owner. The frame stays."""
+        owners = np.append(owners, FRAME)
+        return self._replace(left=owners[self.left], right=owners[self.right])
+
 
 TAIL, HEAD, LEFT, RIGHT = range(4)  # the columns of edges, where a kernel holds them as one table
 

@@ -95,7 +95,7 @@ def _estimate(first: Row, second: Row, plane: Row, doubt: float, tolerance: Poin
 @inlined
 def _refined(first: Row, second: Row, plane: Row, table: Floats, guess: Point, tolerance: Point) -> Point:
     """Solve again with the origin at the guess, which is enough for windows far from the origin. Else be exact."""
-    moved = _recentred(first, guess), _recentred(second, guess), _recentred(plane, guess)
+    moved = recentred(first, guess), recentred(second, guess), recentred(plane, guess)
     doubt = moved[0][1] + moved[1][1] + moved[2][1]
     x, y, is_close = _estimate(moved[0][0], moved[1][0], moved[2][0], doubt, tolerance)
     if is_close:
@@ -106,7 +106,7 @@ def _refined(first: Row, second: Row, plane: Row, table: Floats, guess: Point, t
 
 
 @inlined
-def _recentred(row: Row, origin: Point) -> tuple[Row, float]:
+def recentred(row: Row, origin: Point) -> tuple[Row, float]:
     """The row as seen from another origin, and a bound on the error of its constant."""
     (along_x, x_error), (along_y, y_error) = exact_product(row.a, origin[0]), exact_product(row.b, origin[1])
     partial, first_error = exact_sum(along_x, along_y)

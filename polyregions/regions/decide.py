@@ -13,7 +13,7 @@ from ..basics.errors import NotExactError
 from ..basics.progress import progress
 from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
-from ..geometry.box import FRAME, grain
+from ..geometry.box import grain
 from ..geometry.cells import cell_faces, class_cells
 from ..geometry.faces import Faces
 from ..geometry.linear import linear_partition
@@ -155,8 +155,7 @@ def _traced_partition(view: View, cells: tuple[int, int], seeds: Floats) -> tupl
         labels = view.winners_at(seeds, advance)
     moves = view.decision.sorted()[1]
     if moves is not None:
-        moves = np.append(moves, FRAME)
-        edges, labels = edges._replace(left=moves[edges.left], right=moves[edges.right]), moves[labels]
+        edges, labels = edges.relabelled(moves), moves[labels]
     partition = assemble(edges)
     if view.model.is_coarse:
         partition = without_specks(partition, box)

@@ -9,7 +9,7 @@ import shapely
 from ..basics.arrays import Floats, Ints, as_floats, is_instance, require_finite
 from ..basics.classes import Classes, Label, abridged, as_labels
 from ..forms.centres import site_planes
-from ..geometry.assembly import merged
+from ..geometry.assembly import assemble
 from ..geometry.linear import linear_partition
 from ..space.slice import LARGEST_COORDINATE, Slice
 from ..space.window import as_slice
@@ -54,7 +54,9 @@ def voronoi_regions(sites: Any, window: Any, *, weights: Any = None, labels: Lab
     require_finite(bonus, "weights")
 
     partition = linear_partition(site_planes(table, bonus, window), window.box)
-    return Regions(partition if owners is None else merged(partition, owners), classes, window)
+    if owners is not None:
+        partition = assemble(partition.edges().relabelled(owners))
+    return Regions(partition, classes, window)
 
 
 def _without_shapely(sites: Any, window: Slice) -> Any:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compensated import exact_product, exact_sum
 from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, kernel
 from ...forms.planar import Sites
-from ..predicates import Point
+from ..exact import NO_PLACE, Row
+from ..predicates import Point, recentred
 from .bounds import NOISE
 from .mesh import NO_CELL, OVERFLOWED, OWNER, TIED, A, B, C, Function, Mesh, MeshArrays, load_corners, split_cell
 from .ties import ALONE, twins_of
@@ -46,7 +46,9 @@ def cut_neighbours(mesh: Mesh, sites: Sites) -> None:
     x_min, x_max, y_min, y_max = mesh.box
     origin = (x_min + x_max) / 2, (y_min + y_max) / 2
     twins, equals = twins_of(sites)
-    rows = _recentred(sites.rows, origin)[equals]
+    a, b, c, c_low = sites.rows[equals].T
+    moved = recentred(Row(a, b, c, c_low, 1.0, NO_PLACE), origin)[0]
+    rows = np.column_stack([a, b, moved.c + moved.c_low])
     noise = NOISE * (abs(rows) @ [(x_max - x_min) / 2, (y_max - y_min) / 2, 1])
     rows, tags = np.column_stack([rows, noise]), np.stack([sites.owners, twins], axis=1, dtype=np.int64)
     count, classes, room = len(rows), len(sites.bias), 16
@@ -68,13 +70,6 @@ def cut_neighbours(mesh: Mesh, sites: Sites) -> None:
             return mesh.check()
         mesh.clear()
         room *= 4
-
-
-def _recentred(rows: Floats, origin: Point) -> Floats:
-    """Rows (a, b, c) about the origin, without the rounding of the large terms that cancel."""
-    (along_x, x_error), (along_y, y_error) = exact_product(rows[:, A], origin[0]), exact_product(rows[:, B], origin[1])
-    partial, error = exact_sum(along_x, along_y)
-    return np.column_stack([rows[:, :2], (partial + rows[:, C]) + (error + x_error + y_error + rows[:, 3])])
 
 
 @kernel(seconds_per_row=2e-3, allocates=False)

@@ -27,15 +27,13 @@ def without_specks(partition: Partition, box: Box) -> Partition:
     if not is_open.any():
         return partition
 
-    edges, owners = _edges_of_pieces(partition), np.append(owners, FRAME)
+    edges = _edges_of_pieces(partition)
     by_length = np.argsort(_lengths(edges, box))
     one, other = edges.left[by_length], edges.right[by_length]
     while len(givers := np.flatnonzero(is_open[one] & ~is_open[other] & (other != FRAME))):
         owners[one[givers]], is_open[one[givers]] = owners[other[givers]], False  # the longest edge comes last
     once = edges.left > edges.right
-    return assemble(
-        Edges(edges.vertices, edges.tails[once], edges.heads[once], owners[edges.left[once]], owners[edges.right[once]])
-    )
+    return assemble(Edges(edges.vertices, *(column[once] for column in edges[1:])).relabelled(owners))
 
 
 def _lengths(edges: Edges, box: Box) -> Floats:

@@ -110,13 +110,13 @@ class LightGBM(Booster):
                 goes_first[split] = code >= 0 and word < bounds[place + 1] and int(words[word]) >> code % 32 & 1
         nodes.missing_goes_first[is_split] = goes_first
         missing = 0.0 if (kinds & (MISSING_TYPE | IS_CATEGORICAL) == ZERO_MISSING).any() else np.nan
-        features = self.booster.num_feature()
-        return TreeSum(lambda: iter([nodes]), np.zeros(scores), features, steps, False, 2.0**-46, missing, list(codes))
+        bias, count = np.zeros(scores), self.booster.num_feature()
+        return TreeSum(lambda: iter([nodes]), bias, count, steps, False, missing=missing, categories=list(codes))
 
     def _held_codes(self, steps: PipelineSteps) -> dict[int, int]:
         """-1 for what is missing or unknown."""
         categories = self.booster.pandas_categorical
-        trained = dict(zip(categories_in(steps.example()), categories)) if categories else {}
+        trained = dict(zip(categories_in(steps.example), categories)) if categories else {}
         columns = sorted({*self.codes(), *trained})
         codes = dict.fromkeys(columns, -1)
         for column, value in zip(columns, steps.held_values(columns)):

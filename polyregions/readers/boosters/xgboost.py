@@ -104,7 +104,7 @@ class XGBoost(Booster):
             sizes,
             np.array(model["tree_info"][: len(trees)]),
         )
-        categories, example = list(self.codes()), steps.example()
+        categories = list(self.codes())
         codes = _held_codes(steps, categories, model.get("cats", {}).get("enc"))
         for tree, root in zip(trees, sizes.cumsum() - sizes) if categories else ():
             bounds = [*tree["categories_segments"], len(tree["categories"])]
@@ -112,7 +112,7 @@ class XGBoost(Booster):
                 if nodes.features[node] >= 0 and (code := codes[nodes.features[node]]) is not None:
                     missing_goes_first[node] = code not in tree["categories"][start:stop]
 
-        missing = 0.0 if is_sparse(example) else getattr(self.owner, "missing", None)
+        missing = 0.0 if is_sparse(steps.example) else getattr(self.owner, "missing", None)
         bias = np.atleast_1d(json.loads(learner["learner_model_param"]["base_score"])).astype(float)
         if self.objective.link in ("logit", "log"):
             bias = np.array([(logit if self.objective.link == "logit" else math.log)(bias[0])])
@@ -124,7 +124,7 @@ class XGBoost(Booster):
 def _held_codes(steps: PipelineSteps, columns: list[int], encodings: list[Any] | None) -> dict[int, int | None]:
     """A frame's categories are recoded to those of the training data, where the model has kept them."""
     codes: dict[int, int | None] = {}
-    known = categories_in(steps.example())
+    known = categories_in(steps.example)
     for column, value in zip(columns, steps.held_values(columns)):
         if is_missing(value) or column not in known:
             codes[column] = None if is_missing(value) else int(value)

@@ -146,7 +146,7 @@ def histogram_boosting(model: Any, steps: PipelineSteps) -> TreeSum:
     columns = np.argsort(~is_category, kind="stable")  # its encoder puts the categories first
     missing_goes_first = table["missing_go_to_left"] > 0
     if len(splits := np.flatnonzero(table["is_categorical"] > table["is_leaf"])):
-        codes = as_array(model._preprocessor.transform(steps.example()))[0, table["feature_idx"][splits]]
+        codes = as_array(model._preprocessor.transform(steps.example))[0, table["feature_idx"][splits]]
         for split, tree, code in zip(splits, sizes.cumsum().searchsorted(splits, "right"), codes.tolist()):
             if not math.isnan(code):
                 words = predictors[tree].raw_left_cat_bitsets[table["bitset_idx"][split]]

@@ -5,6 +5,7 @@ the real `transform` on one point.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,12 +56,13 @@ class PipelineSteps:
         rows[2, categories] = np.nan
         return rows
 
+    @cached_property
     def example(self) -> Any:
         """One input of the final estimator, which shows the values that are held."""
         return self.output(self.features.examples.draw(1))
 
     def held_values(self, columns: list[int]) -> list[Any]:
-        return first_row(columns_at(self.example(), columns)) if columns else []
+        return first_row(columns_at(self.example, columns)) if columns else []
 
     def examples_with(self, columns: Ints, values: Floats) -> Any:
         """Inputs of the final estimator that have these values, and are otherwise as held."""

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .operations import MATRIX_PRODUCTS, map_leaves, name_of
+from .ending import PRODUCTS
+from .operations import map_leaves, name_of
 
 
 class _Found:
@@ -98,7 +99,7 @@ class FullPrecision(TorchFunctionMode):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, in_place = name_of(func)
-        if name not in MATRIX_PRODUCTS.split() or in_place or (kwargs or {}).get("out") is not None:
+        if name not in PRODUCTS or in_place or (kwargs or {}).get("out") is not None:
             return func(*args, **kwargs or {})
         widened = []
 
