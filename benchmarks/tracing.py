@@ -1,5 +1,6 @@
-"""Traced regions, beside labelling a 2048 x 2048 grid."""
+"""Traced regions, beside labelling a 2048 x 2048 grid, and by budget beside a grid of as many points."""
 
+import math
 import time
 
 import numpy as np
@@ -16,6 +17,7 @@ from .baselines import centred_network
 from .timing import duration, ratio, row, table
 
 SIDE = 2048
+BUDGETS = (100, 300, 1000, 2000, 10_000, 30_000, 100_000)
 
 
 class Metered:
@@ -53,13 +55,26 @@ def models():
     yield "tanh network", lambda X: network(torch.tensor(X)).argmax(1).numpy(), pr.Window((-3, 3), (-3, 3))
 
 
-def mislabelled(predict, regions, count):
+def mislabelled(predict, regions, count, side=SIDE):
     """The shares of random points that the regions and the grid get wrong. The grid answers with its pixel's centre."""
     low, high = np.transpose([regions.window.xlim, regions.window.ylim])
     shares = np.random.default_rng(0).random((count, 2))
-    points, centres = low + shares * (high - low), low + (np.floor(shares * SIDE) + 0.5) / SIDE * (high - low)
+    points, centres = low + shares * (high - low), low + (np.floor(shares * side) + 0.5) / side * (high - low)
     truth = predict(points)
     return np.mean(regions.label_at(points) != truth), np.mean(predict(centres) != truth)
+
+
+def by_budget(count):
+    table("Mislabelled by budget: traced / a grid of as many points", "model", *(f"{cap:,}" for cap in BUDGETS))
+    disc = "disc", lambda X: np.hypot(*(X - [0.1, 0.2]).T) < 0.6, pr.Window((-1, 1), (-1, 1))
+    for name, predict, window in [disc, *models()]:
+        errors = (
+            mislabelled(
+                predict, pr.decision_regions(Metered(predict), window, max_evaluations=cap), count, math.isqrt(cap)
+            )
+            for cap in BUDGETS
+        )
+        row(name, *(f"{ours:.3%} / {grid:.2%}" for ours, grid in errors))
 
 
 def main(options):
@@ -91,3 +106,4 @@ def main(options):
             ratio(SIDE**2 / metered.evaluations, 40),
             duration(own),
         )
+    by_budget(20_000 if options.quick else 200_000)

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..basics.classes import Label, as_names
-from ..geometry.tracing import RESOLUTION
 from ..readers.view import View
-from ..regions.decide import MAX_CELLS, regions_of
+from ..regions.decide import MAX_CELLS, meter_for, regions_of
 from ..regions.regions import Layer
 from ..space.window import as_slice
 from .framing import default_view
@@ -38,7 +37,8 @@ def plot_regions(
     labels: Iterable[Label] | None = None,
     exact: bool | None = None,
     threshold: float | None = None,
-    resolution: int | tuple[int, int] = RESOLUTION,
+    resolution: int | tuple[int, int] | None = None,
+    max_evaluations: int | None = None,
     max_cells: int = MAX_CELLS,
 ) -> "Axes":
     """Draw a model's regions, and its data, on the given Axes or the current one, and return it.
@@ -59,6 +59,9 @@ def plot_regions(
         Fade the regions where the winner's probability is low.
     probability : label, optional
         Show this class's probability, with a colour bar, in place of the fill.
+    max_evaluations : int, optional
+        Caps what the model is asked to choose the window and to find the regions. `mistakes`, `confidence` and
+        `probability` ask it beyond that.
     X, y, ax, colors, names, fill, boundaries, points, legend, highlight, within
         As for `Regions.plot`.
     model, labels, exact, threshold, resolution, max_cells
@@ -75,21 +78,26 @@ def plot_regions(
         raise ValueError("mistakes=True compares the model with the true labels, so pass X and y.")
     if confidence and not (fill or isinstance(fill, dict)):
         raise ValueError("confidence=True fades the fill, so it needs one. Leave out fill=False.")
+    meter = meter_for(resolution, max_evaluations)
     if window is None:
-        view, predicted, note = default_view(model, X, labels, threshold)
+        view, predicted, note = default_view(model, X, labels, threshold, meter)
     else:
-        view, predicted, note = View(model, as_slice(window), labels, threshold), None, ""
+        view, predicted, note = View(model, as_slice(window), labels, threshold, meter=meter), None, ""
     if mistakes and predicted is None:
-        predicted = view.labels_of(X)
+        with meter.uncounted():
+            predicted = view.labels_of(X)
 
     seeds = np.zeros((0, 2)) if X is None else view.plane.place(X)
     seeds = seeds[np.isfinite(seeds).all(axis=1)]
-    regions = regions_of(view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds)
+    regions = regions_of(
+        view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds, may_drop_seeds=True
+    )
     samples = read_samples(view.plane, regions._classes, X, y, highlight, predicted if mistakes else None, within)
     picture = Picture(regions, samples, ax, colors, names, note)
-    if probability is not None:
-        draw_probability(picture, view, regions._classes.index(probability))
-        fill = False
-    elif confidence:
-        draw_confidence(picture, view)
+    with meter.uncounted():
+        if probability is not None:
+            draw_probability(picture, view, regions._classes.index(probability))
+            fill = False
+        elif confidence:
+            draw_confidence(picture, view)
     return picture.draw(fill, boundaries, points, legend)

@@ -6,15 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics.arrays import Array, as_floats, is_sparse
+from ..basics.arrays import Array, Ints, as_floats, is_sparse
 from ..basics.classes import Names
+from ..basics.meter import Meter
 from ..readers.table import read
 from ..readers.view import View
 from ..space.choosing import principal_plane_of, two_features
+from ..space.frames import copied_rows
 from ..space.slice import Slice
 from ..space.tables import Examples, read_table
 
 MARGIN = 0.05
+COMPARING_SHARE = 1 / 32  # of a limit on evaluations: the rows by which planes are compared
 
 
 class Framed(NamedTuple):
@@ -23,7 +26,7 @@ class Framed(NamedTuple):
     note: str = ""
 
 
-def default_view(model: Any, X: Any, names: Names, threshold: float | None) -> Framed:
+def default_view(model: Any, X: Any, names: Names, threshold: float | None, meter: Meter) -> Framed:
     numbers, columns = read_table(X)
     shape = numbers.shape[1:]
 
@@ -31,13 +34,14 @@ def default_view(model: Any, X: Any, names: Names, threshold: float | None) -> F
         """None if the model fails at a corner, as a logarithm does below zero."""
         try:
             with np.errstate(all="ignore"):
-                view = View(model, plane, names, threshold)
+                view = View(model, plane, names, threshold, meter=meter)
                 view.winners_at(np.stack(np.meshgrid(plane.xlim, plane.ylim), axis=-1).reshape(-1, 2))
         except (ValueError, ArithmeticError):
             return None
         return view
 
-    codes = read(model, Examples(shape, columns, lambda count: as_floats(numbers[:count], "X").copy())).features.codes
+    examples = Examples(shape, columns, lambda count: as_floats(numbers[:count], "X").copy(), meter=meter)
+    codes = read(model, examples).features.codes
     held = {place: _commonest(numbers.reshape(numbers.shape[0], -1)[:, [place]]) for place in codes}
     free = [place for place in range(math.prod(shape)) if place not in held]
     if math.prod(shape) > 2 and len(free) > 1:
@@ -63,7 +67,7 @@ def default_view(model: Any, X: Any, names: Names, threshold: float | None) -> F
         limits[end] = getattr(wide, axis)[end]
         wider = replace(plane, **{axis: tuple(limits)})  # type: ignore[arg-type]
         plane = wider if defined_on(wider) else plane
-    return Framed(View(model, plane, names, threshold))
+    return Framed(View(model, plane, names, threshold, meter=meter))
 
 
 def _commonest(column: Any) -> float:
@@ -85,13 +89,22 @@ def _complete_rows(numbers: Any, held: dict[int, float]) -> Any:
 
 
 def _best_plane(views: dict[str, View], X: Any) -> Framed:
-    predicted, shares = next(iter(views.values())).labels_of(X), {}
+    first = next(iter(views.values()))
+    inputs = first.inputs_of(X)
+    total, shares = inputs.shape[0], {}
+
+    def some_labels(count: int) -> tuple[Ints, Array]:
+        rows = np.arange(count) * total // count
+        return rows, first.model.labels_of(inputs if count == total else copied_rows(inputs, rows))
+
+    rows, predicted = first.meter.sample(some_labels, total, COMPARING_SHARE)
     for kind, view in views.items():
-        points = view.plane.project(X)
+        points = view.plane.project(X)[rows]
         is_drawn = np.isfinite(points).all(axis=1)
         on_plane = view.winners_at(points[is_drawn])
-        shares[kind] = np.mean(view.model.classes.take(on_plane) == predicted[is_drawn])
+        shares[kind] = np.mean(view.model.classes.take(on_plane) == predicted[is_drawn]) if is_drawn.any() else 0
     kind = max(shares, key=shares.__getitem__)
     shown = min(round(100 * shares[kind]), 99 + (shares[kind] == 1))
-    note = f"Principal plane of the {kind} features: {shown}% of the points lie in their predicted region."
-    return Framed(views[kind], predicted, note)
+    counted = "the points" if len(rows) == total else f"{len(rows):,} sampled points"
+    note = f"Principal plane of the {kind} features: {shown}% of {counted} lie in their predicted region."
+    return Framed(views[kind], predicted if len(rows) == total else None, note)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..basics.arrays import Array, Bools, Floats, Ints, as_array, is_sparse
 from ..basics.classes import abridged
+from ..basics.meter import Meter
 from ..space.frames import Columns, is_frame, select, with_float_type
 from ..space.slice import Slice
 from ..space.tables import Examples, numbers_of
@@ -57,6 +58,7 @@ class Features:
     def __init__(self, examples: Examples, count: int | None = None, names: Sequence[Any] | None = None) -> None:
         """The model takes so many features, with those names in that order, as far as it says."""
         self.examples, self.columns, self.size = examples, examples.columns, math.prod(examples.shape)
+        self.meter = examples.meter or Meter()
         self.shape = examples.shape  # of one input, as the model gets it
         self.places: Ints | None = None  # for each column of the model: the user's numeric one, or HELD; None if alike
         self.frame_order: Sequence[Any] | None = None
@@ -164,6 +166,7 @@ class Features:
 
     def inputs(self, rows: Any, holder: Holder) -> Any:
         """An array may be handed over as it is, and a model may overwrite it. So the user's own come as copies."""
+        self.meter.spend(rows.shape[0])
         if holder.kind == "frame" or (self.columns and self.columns.held):
             frame = self._frame(rows)
             if holder.kind != "frame":

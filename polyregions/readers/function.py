@@ -56,8 +56,7 @@ class Function(Model):
         return self.read_decision()
 
     def read_decision(self) -> Decision:
-        count = min(PROBES, max(8, 2**22 // self.features.size))
-        sample = self.outputs(self.features.examples.draw(count))
+        sample = self.sample(min(PROBES, max(8, 2**22 // self.features.size)))
         self._gives_few_bits = has_few_bits(sample)
         return read_opaque(sample, self.known_labels(), self.names, self.threshold)
 

@@ -92,6 +92,10 @@ class Model(ABC):
         """Wraps calls that must not trade digits for speed."""
         return nullcontext()
 
+    def sample(self, most: int) -> Array:
+        """The outputs for up to so many example inputs."""
+        return self.features.meter.sample(lambda count: self.outputs(self.features.examples.draw(count)), most)
+
     def winners(self, rows: Any) -> Ints:
         return self.decision.winners(self.outputs(rows))
 

@@ -25,7 +25,8 @@ COMPASS = np.array([[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1],
 
 def budget(model: Model) -> int:
     work = model.parameter_count + VALUE_WORK * max(model.width, model.features.size)
-    return min(max(WORK // work, LEAST_POINTS), MOST_POINTS)
+    # A check may ask twice, and must leave enough to trace the model with.
+    return int(min(max(min(WORK // work, model.features.meter.left / 4), LEAST_POINTS), MOST_POINTS))
 
 
 def verify(model: Model, plane: Slice, on_plane: PlaneForm, inner_points: InnerPoints | None = None) -> None:

@@ -1,6 +1,7 @@
 """A model, as one window shows it."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from ..basics.arrays import Array, Floats, Ints
 from ..basics.classes import Label
 from ..basics.errors import NotExactError
-from ..basics.progress import Advance, silently
+from ..basics.meter import Meter
+from ..basics.progress import Advance
 from ..forms.decisions import Scores
 from ..forms.planar import PlaneForm, Planes
 from ..space.frames import is_frame
@@ -26,8 +28,10 @@ class View:
         labels: Iterable[Label] | None = None,
         threshold: float | None = None,
         examples: Examples | None = None,
+        meter: Meter | None = None,
     ) -> None:
-        self.model = read(model, examples or plane.examples(), labels, threshold)
+        self.meter = meter or Meter()
+        self.model = read(model, (examples or plane.examples())._replace(meter=self.meter), labels, threshold)
         self.decision = self.model.decision
         self.plane = plane.named_by_model(self.model.features.names)
 
@@ -52,25 +56,34 @@ class View:
     def verify(self, on_plane: PlaneForm, inner_points: InnerPoints | None = None) -> None:
         verify(self.model, self.plane, on_plane, inner_points)
 
-    def winners_at(self, points: Floats, advance: Advance = silently) -> Ints:
-        winners, step = np.empty(len(points), np.intp), self.model.batch_size()
+    def winners_at(self, points: Floats, advance: Advance | None = None) -> Ints:
+        """Where progress is reported, a slow model gets small batches, so that it moves."""
+        winners, most, start = np.empty(len(points), np.intp), self.model.batch_size(), 0
         with self.model.running():
-            for start in range(0, len(points), step):
-                batch = points[start : start + step]
-                winners[start : start + step] = self.model.winners(self.plane.numbers_at(batch))
-                advance(len(batch))
+            while start < len(points):
+                batch = points[start : start + (self.meter.batch_rows(most) if advance else most)]
+                winners[start : start + len(batch)] = self.meter.timed(partial(self._winners_of, batch), len(batch))
+                start += len(batch)
+                if advance:
+                    advance(len(batch))
         return winners
+
+    def _winners_of(self, batch: Floats) -> Ints:
+        return self.model.winners(self.plane.numbers_at(batch))
 
     def labels_of(self, X: Any) -> Array:
         """The model's answers for the user's own data, which need not lie on the plane."""
-        return self.model.labels_of(X if is_frame(X) and self.plane.columns else self.plane.table(X))
+        return self.model.labels_of(self.inputs_of(X))
+
+    def inputs_of(self, X: Any) -> Any:
+        return X if is_frame(X) and self.plane.columns else self.plane.table(X)
 
     def require_pointwise(self) -> None:
         """Before sampling a model, refuse it if its answers depend on chance or on the rest of the batch."""
         model = self.model
         if model.is_pointwise:
             return
-        points = self.plane.spread_points(min(budget(model), 64))
+        points = self.plane.spread_points(self.meter.sample_rows(min(budget(model), 64)))
         shares = (points - points.min(axis=0)) / np.ptp(points, axis=0)
         aside = np.argsort(shares @ [1, 0.3])[: max(4, len(points) // 4)]  # a batch that is unlike the whole
         with model.running():

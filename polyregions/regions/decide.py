@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Floats, as_points
+from ..basics.arrays import as_points
 from ..basics.classes import Classes, Label
 from ..basics.errors import NotExactError
-from ..basics.progress import progress
+from ..basics.meter import Meter
 from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
 from ..geometry.box import grain
 from ..geometry.cells import cell_faces, class_cells
+from ..geometry.cells.ties import Ask
 from ..geometry.faces import Faces
 from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition
 from ..geometry.repair import repair
-from ..geometry.tracing import RESOLUTION, trace
-from ..geometry.tracing.seeds import with_seeds
-from ..geometry.tracing.specks import without_specks
 from ..readers.view import View
 from ..space.window import as_resolution, as_slice
 from .regions import Regions
+from .traced import LEAST_EVALUATIONS, traced_regions
 
+PATIENCE_SECONDS = 60  # about how long a call may take, unless its options say how much work to do
 MOST_RESOLUTION = 2048
 MAX_CELLS = 2_000_000
 MOST_CELLS = 100_000_000  # edges have 32-bit indices
@@ -38,7 +38,8 @@ def decision_regions(
     labels: Iterable[Label] | None = None,
     exact: bool | None = None,
     threshold: float | None = None,
-    resolution: int | tuple[int, int] = RESOLUTION,
+    resolution: int | tuple[int, int] | None = None,
+    max_evaluations: int | None = None,
     max_cells: int = MAX_CELLS,
     seeds: Any = None,
 ) -> Regions:
@@ -66,26 +67,42 @@ def decision_regions(
     threshold : float, optional
         Cuts a single output column, in that output's own units, or the second of two classes' probability.
         The second class lies above it.
-    resolution : n or (columns, rows)
+    resolution : n or (columns, rows), optional
         The coarse cells with which tracing starts. An island smaller than one can be missed.
+        The default is 176, or fewer where the evaluations are limited.
+    max_evaluations : int, optional
+        The most inputs that the model is called on, for reading and checks too. At least 100.
+        With neither this nor `resolution`, a slow model is traced in about a minute, and the repr gives the number.
     max_cells : int
         The most linear cells to cut for a network, a vote, trees or neighbours.
     seeds : array of shape (n, 2), optional
         Points in window coordinates whose islands tracing must keep, however small.
     """
-    view = View(model, as_slice(window), labels, threshold)
+    view = View(model, as_slice(window), labels, threshold, meter=meter_for(resolution, max_evaluations))
     return regions_of(view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds)
+
+
+def meter_for(resolution: Any, max_evaluations: Any) -> Meter:
+    if max_evaluations is None:
+        return Meter(seconds=PATIENCE_SECONDS if resolution is None else math.inf)
+    if not isinstance(max_evaluations, int | np.integer) or max_evaluations < LEAST_EVALUATIONS:
+        raise ValueError(
+            f"max_evaluations must be an integer of at least {LEAST_EVALUATIONS}, but got {max_evaluations!r}. "
+            "For a first look at a slow model, try max_evaluations=2000."
+        )
+    return Meter(int(max_evaluations))
 
 
 def regions_of(
     view: View,
     *,
     exact: bool | None = None,
-    resolution: int | tuple[int, int] = RESOLUTION,
+    resolution: int | tuple[int, int] | None = None,
     max_cells: int = MAX_CELLS,
     seeds: Any = None,
+    may_drop_seeds: bool = False,
 ) -> Regions:
-    cells = as_resolution(resolution, MOST_RESOLUTION)
+    cells = None if resolution is None else as_resolution(resolution, MOST_RESOLUTION)
     if exact not in (None, True, False):
         raise ValueError(f"exact must be None, True or False, but got {exact!r}.")
     reason = "exact=False was asked for."
@@ -98,9 +115,7 @@ def regions_of(
                 raise
             reason = str(error)
     seeds = np.zeros((0, 2)) if seeds is None else as_points(view.plane.coordinates(seeds), "seeds")
-    partition, evaluations = _traced_partition(view, cells, seeds)
-    how = f"traced at resolution {cells[0]} x {cells[1]} with {evaluations:,} evaluations: {reason}"
-    return Regions(partition, view.decision.sorted()[0], view.plane, how)
+    return traced_regions(view, cells, seeds, may_drop_seeds, reason)
 
 
 def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, threshold: float | None = None) -> Regions:
@@ -134,7 +149,7 @@ def _exact_partition(view: View, max_cells: int) -> Partition:
     form, box = view.form(), view.plane.box
     if isinstance(form, Planes):
         return verified_linear_partition(view, form)
-    cells = class_cells(form, box, _checked(max_cells), view.winners_at)
+    cells = class_cells(form, box, _checked(max_cells), Ask(view.winners_at, view.meter.left / 2))
     view.verify(form, partial(cells.faces.inner_points, grain(box)))
     return assemble(cells.edges())
 
@@ -144,19 +159,3 @@ def verified_linear_partition(view: View, planes: Planes) -> Partition:
     partition = linear_partition(planes.rows, box)
     view.verify(planes, lambda *counts: Faces.of(partition).inner_points(grain(box), *counts))
     return partition
-
-
-def _traced_partition(view: View, cells: tuple[int, int], seeds: Floats) -> tuple[Partition, int]:
-    box = view.plane.box
-    seeds = seeds[((seeds >= box[::2]) & (seeds <= box[1::2])).all(axis=1)]
-    with view.model.running(), progress("Tracing", None, " points") as advance:
-        view.require_pointwise()
-        edges, evaluations = trace(lambda points: view.winners_at(points, advance), box, cells, seeds)
-        labels = view.winners_at(seeds, advance)
-    moves = view.decision.sorted()[1]
-    if moves is not None:
-        edges, labels = edges.relabelled(moves), moves[labels]
-    partition = assemble(edges)
-    if view.model.is_coarse:
-        partition = without_specks(partition, box)
-    return with_seeds(partition, seeds, labels, box), evaluations + len(seeds)

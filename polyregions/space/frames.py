@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Array, Bools, Floats, as_array
+from ..basics.arrays import Array, Bools, Floats, Ints, as_array
 from ..basics.classes import abridged, is_missing
 
 
@@ -72,7 +72,7 @@ def categories_in(X: Any) -> dict[int, list[Any]]:
     return {place: each.cat.get_categories().to_list() for place, each in enumerate(columns) if each.dtype in kinds}
 
 
-def copied_rows(X: Any, rows: slice) -> Any:
+def copied_rows(X: Any, rows: slice | Ints) -> Any:
     """Of a frame, an array or a sparse matrix."""
     return _narwhals().from_native(X)[rows].clone().to_native() if is_frame(X) else X[rows].copy()
 

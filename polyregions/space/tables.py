@@ -9,6 +9,7 @@ import numpy as np
 
 from ..basics.arrays import Floats, as_floats, as_numbers, is_sparse
 from ..basics.classes import abridged
+from ..basics.meter import Meter
 from .frames import Columns, as_frame, frame_numbers, is_frame, is_series, select
 
 
@@ -22,6 +23,7 @@ class Examples(NamedTuple):
     axis_names: tuple[str, ...] | None = None
     is_bare: bool = False  # two coordinates that stand for whatever features the model has
     is_sparse: bool = False
+    meter: Meter | None = None  # shared by all that read or ask the model for one result
 
 
 def numbers_of(X: Any) -> Any:

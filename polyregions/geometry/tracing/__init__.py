@@ -9,27 +9,30 @@ from ...basics.arrays import Floats, Ints
 from ..box import Box
 from ..partition import Edges
 from .cells import CellJoiner
-from .lattice import REFINEMENT, sample_lattice
+from .lattice import sample_lattice
+from .plan import Plan
 from .sampler import Sampler
 
-RESOLUTION = 176
-EVALUATIONS_PER_CELL = 3.3  # of the coarse grid; intricate boundaries take more
 LEAST_HALVINGS, MOST_HALVINGS = 2, 10
+JUNCTION_SEARCHES = 6  # what closing in on one costs, in searches along an edge
 
 
-def trace(decide: Callable[[Floats], Ints], box: Box, resolution: tuple[int, int], seeds: Floats) -> tuple[Edges, int]:
+def trace(
+    decide: Callable[[Floats], Ints], box: Box, plan: Plan, seeds: Floats, seed_labels: Ints
+) -> tuple[Edges, int]:
     """The edges between the classes that `decide` gives for (n, 2) points, and the number of evaluations."""
     room = min(
-        (high - low) / (REFINEMENT * cells) / math.ulp(max(-low, high))
-        for low, high, cells in zip(box[::2], box[1::2], resolution)
+        (high - low) / (2**plan.levels * cells) / math.ulp(max(-low, high))
+        for low, high, cells in zip(box[::2], box[1::2], plan.resolution)
     )
     if room < 16:
         raise ValueError("float64 cannot hold this resolution so far from the origin. Lower it, or widen the window.")
-    # Below the default resolution, the boundaries' share outweighs the coarse grid's, and it falls only linearly.
-    side = math.sqrt(math.prod(resolution))
-    sampler = Sampler(decide, box, int(EVALUATIONS_PER_CELL * side * max(side, RESOLUTION)))
-    lattice = sample_lattice(sampler, box, resolution)
-    strays, their_labels = lattice.unexplained(seeds)
-    affordable = int(0.95 * sampler.spare) // max(lattice.crossed_edges(), 1)
+    sampler = Sampler(decide, box, plan.budget, plan.limit)
+    lattice = sample_lattice(sampler, box, plan)
+    # Asking again steps off any tie that a seed lies on, which is not worth much of a limit.
+    strays, their_labels = lattice.unexplained(seeds, sampler(seeds) if len(seeds) <= sampler.left / 8 else seed_labels)
+    searches = max(lattice.crossed_edges(), 1)
+    within_limit = sampler.left / (searches + 4 * len(strays) + JUNCTION_SEARCHES * lattice.junctions())
+    affordable = min(int(0.95 * sampler.spare) // searches, within_limit)
     halvings = min(int(np.clip(affordable, LEAST_HALVINGS, MOST_HALVINGS)), int(math.log2(room)) - 3)
     return CellJoiner(sampler, halvings).edges(lattice, strays, their_labels), sampler.evaluations

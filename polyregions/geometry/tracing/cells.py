@@ -55,7 +55,8 @@ class CellJoiner:
             may_split = depth < min(MOST_SPLITS, self.halvings)
             joined = self._join_pairs(crossings, boxes, max(self.sampler.spare, 0) // (3 * self.halvings) * may_split)
             crossings, boxes = self._in_order(crossings.take(~joined), boxes)
-            if not (may_split and 0 < len(boxes) * 3 * (self.halvings - depth) <= max(self.sampler.spare, 3000)):
+            affordable = self.sampler.affordable(max(self.sampler.spare, 3000))
+            if not (may_split and 0 < len(boxes) * 3 * (self.halvings - depth) <= affordable):
                 break
             centres = (boxes[:, :2] + boxes[:, 2:]) / 2
             middle = self.sampler(centres)
@@ -79,7 +80,7 @@ class CellJoiner:
             is_roomy = (boxes[homes, 2:] - boxes[homes, :2] > 2 * room).all(axis=1)
             waiting = (is_crossed | (fills[homes] != labels)) & is_roomy
             seeds, labels, homes = seeds[waiting], labels[waiting], homes[waiting]
-            if not len(seeds):
+            if not (len(seeds) and self.sampler.left):
                 return crossings, boxes
             cells, chosen, group = np.unique(homes, return_index=True, return_inverse=True)
             # Never a whole number of rooms from a side, where a crossing could lie exactly.
@@ -178,7 +179,8 @@ class CellJoiner:
         ends = self.vertices[head.vertex], self.vertices[tail.vertex]
         apex = np.where((head.side & 1)[:, None] == [0, 1], *ends)
         inside = np.where(tail.side == head.side + 1, head.after, head.before)
-        confirmed = self.sampler(apex + 0.1 * ((ends[0] + ends[1]) / 2 - apex)) == inside
+        confirmed, asked = np.zeros(len(apex), bool), slice(self.sampler.affordable(len(apex)))
+        confirmed[asked] = self.sampler((apex + 0.1 * ((ends[0] + ends[1]) / 2 - apex))[asked]) == inside[asked]
         head, tail, corner = head.take(confirmed), tail.take(confirmed), self._add_vertices(apex[confirmed])
         self._add_edges(tail.vertex, corner, head.after, head.before)
         self._add_edges(corner, head.vertex, head.after, head.before)

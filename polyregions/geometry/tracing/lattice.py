@@ -1,17 +1,20 @@
 """A label for every node of a fine lattice: asked for along the boundaries, and inherited elsewhere."""
 
+import math
+
 import numpy as np
 
 from ...basics.arrays import Bools, Floats, Ints
 from ..box import Box
+from .plan import LEVELS, Plan
 from .sampler import Sampler
 
-REFINEMENT = 4  # fine cells along a coarse cell's side
-REPEATED_QUESTIONS = 256
+REPEATED_QUESTIONS, REPEATED_SHARE = 256, 1 / 64  # at most, and of a limit
+HALVING_COST, SEARCH_COST = 3.5, 3.5  # evaluations for each crossed edge: to halve the cells, and to search it usefully
 
 
 class Lattice:
-    """Once settled, every cell whose corners differ has been evaluated at all four."""
+    """Once settled, every cell whose corners differ has been evaluated at all four, unless the limit came first."""
 
     def __init__(self, sampler: Sampler, x: Floats, y: Floats) -> None:
         self.sampler, self.x, self.y = sampler, x, y
@@ -32,6 +35,18 @@ class Lattice:
     def crossed_edges(self) -> int:
         return sum(int(np.count_nonzero(lines[1:] != lines[:-1])) for lines in (self.labels, self.labels.T))
 
+    def junctions(self) -> int:
+        """Roughly how many cells have three labels."""
+        a, b, c, d = self.labels.ravel()[self.corners(np.flatnonzero(self.mixed()))]
+        return int(np.count_nonzero((a != b) * 1 + (b != d) + (d != c) + (c != a) > 2))
+
+    def can_halve(self, times: int, after: int = 0) -> bool:
+        """Whether the limit allows that, `after` other evaluations, and then a search of the crossed edges."""
+        if self.sampler.limit == math.inf:
+            return True
+        each = HALVING_COST * (2**times - 1) + SEARCH_COST * 2**times
+        return after + each * self.crossed_edges() <= self.sampler.left
+
     def corners(self, cells: Ints) -> Ints:
         return cells + np.array([0, 1, len(self.x), len(self.x) + 1])[:, None]
 
@@ -43,7 +58,8 @@ class Lattice:
         """Ask at these nodes and around all mixed cells, and follow every surprise into the cells beside it."""
         labels, known, width = self.labels.ravel(), self.known.ravel(), len(self.x)
         nodes = np.append(nodes, self.corners(np.flatnonzero(self.mixed())))
-        while len(nodes := _distinct(nodes[~known[nodes]])):
+        while len(nodes := _distinct(nodes[~known[nodes]])) and self.sampler.left:
+            nodes = nodes[: self.sampler.affordable(len(nodes))]
             answers = self.sampler(self.points(nodes))
             surprises = nodes[answers != labels[nodes]]
             labels[nodes], known[nodes] = answers, True
@@ -51,9 +67,9 @@ class Lattice:
             corners = self.corners(cells[(cells >= 0) & (cells % width < width - 1) & (cells < len(labels) - width)])
             nodes = corners[:, (labels[corners] != labels[corners[0]]).any(axis=0)].ravel()
 
-    def halve_cells(self) -> None:
+    def halve_cells(self, ask_all_centres: bool = False) -> None:
         """New nodes take the label of the node below and to the left of them, until they are asked."""
-        rows, columns = np.nonzero(self.mixed())
+        rows, columns = np.nonzero(self.mixed()[:-1, :-1] | ask_all_centres)
         self.x, self.y = ((axis.repeat(2)[1:] + axis.repeat(2)[:-1]) / 2 for axis in (self.x, self.y))
         self.labels = self.labels.take(np.arange(len(self.x)) // 2, axis=1).take(np.arange(len(self.y)) // 2, axis=0)
         known, self.known = self.known, np.zeros(self.labels.shape, bool)
@@ -77,24 +93,31 @@ class Lattice:
             nodes = np.flatnonzero(near > self.known)
         self.settle(nodes)
 
-    def unexplained(self, seeds: Floats) -> tuple[Floats, Ints]:
+    def unexplained(self, seeds: Floats, answers: Ints) -> tuple[Floats, Ints]:
         """Look around the seeds whose cells do not have their label all over. Returns the rest, with labels."""
-        answers, corners = self.sampler(seeds), self.corners(self.cells_at(seeds))
+        corners = self.corners(self.cells_at(seeds))
         self.settle(corners[:, (self.labels.ravel()[corners] != answers).any(axis=0)].ravel())
         remain = (self.labels.ravel()[corners] != answers).any(axis=0)
         return seeds[remain], answers[remain]
 
 
-def sample_lattice(sampler: Sampler, box: Box, resolution: tuple[int, int]) -> Lattice:
-    lattice = Lattice(sampler, np.linspace(*box[:2], resolution[0] + 1), np.linspace(*box[2:], resolution[1] + 1))
+def sample_lattice(sampler: Sampler, box: Box, plan: Plan) -> Lattice:
+    columns, rows = plan.resolution
+    lattice = Lattice(sampler, np.linspace(*box[:2], columns + 1), np.linspace(*box[2:], rows + 1))
     _require_steady(lattice)
-    coarse_edges = lattice.crossed_edges()
-    lattice.halve_cells()
-    lattice.look_around(1, reserve=15)
-    # Halving the cells just doubles the crossings of a smooth boundary. More than that promises more to find.
-    is_jagged = lattice.crossed_edges() > 2.01 * coarse_edges
-    lattice.look_around(8 * is_jagged, reserve=17)
-    lattice.halve_cells()
+    for levels in range(plan.levels, LEVELS, -1):
+        if lattice.can_halve(LEVELS + 1):
+            # What short boundaries leave over goes to looking for islands between the nodes.
+            lattice.halve_cells(ask_all_centres=lattice.can_halve(levels, after=lattice.labels.size))
+    coarse_edges, is_jagged = lattice.crossed_edges(), False
+    if lattice.can_halve(1):
+        lattice.halve_cells()
+        lattice.look_around(1, reserve=15)
+        # Halving the cells just doubles the crossings of a smooth boundary. More than that promises more to find.
+        is_jagged = lattice.crossed_edges() > 2.01 * coarse_edges
+        lattice.look_around(8 * is_jagged, reserve=17)
+    if lattice.can_halve(1):
+        lattice.halve_cells()
     lattice.look_around(8 * is_jagged, reserve=6)
     if lattice.crossed_edges() > max(0.6 * lattice.labels.size, 20_000):
         raise ValueError(
@@ -107,7 +130,9 @@ def sample_lattice(sampler: Sampler, box: Box, resolution: tuple[int, int]) -> L
 def _require_steady(lattice: Lattice) -> None:
     """Ask again near the boundaries, in another order."""
     nodes = _distinct(lattice.corners(np.flatnonzero(lattice.mixed())).ravel())
-    nodes = nodes[:: -(len(nodes) // REPEATED_QUESTIONS + 1)]
+    most = int(min(REPEATED_QUESTIONS, 1 + REPEATED_SHARE * lattice.sampler.limit))
+    nodes = nodes[:: -(len(nodes) // most + 1)]
+    nodes = nodes[: lattice.sampler.affordable(len(nodes))]
     changed = np.count_nonzero(lattice.sampler(lattice.points(nodes)) != lattice.labels.ravel()[nodes])
     if changed > 0.02 * len(nodes):
         raise ValueError(

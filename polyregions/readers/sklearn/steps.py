@@ -66,6 +66,8 @@ class PipelineSteps:
 
     def examples_with(self, columns: Ints, values: Floats) -> Any:
         """Inputs of the final estimator that have these values, and are otherwise as held."""
+        if len(values) > self.features.meter.left / 2:
+            raise NotExactError("Reading the model takes more evaluations than max_evaluations= allows.")
         rows = self.output(self.features.examples.draw(1).repeat(len(values), axis=0))
         if is_frame(rows):
             return with_numbers(rows, [column_names(rows)[column] for column in columns], values)

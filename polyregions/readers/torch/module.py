@@ -89,7 +89,7 @@ class Module(Model):
             level = 0.5 if threshold is None and columns == 1 else threshold
             return Scores(columns, "probabilities", self.names, level)
         count = np.clip(PROBE_WORK // max(self.parameter_count, 64 * self.features.size), 8, MOST_PROBES)
-        sample = self.outputs(self.features.examples.draw(int(count)))
+        sample = self.sample(int(count))
         if are_labels(sample) and threshold is None and (classes := self._decided_classes()):
             return Labels((False, True) if sample.dtype == bool else range(classes), self.names)
         return read_opaque(sample, self.known_labels(), self.names, threshold)

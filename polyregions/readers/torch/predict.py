@@ -93,13 +93,9 @@ def _holds_labels(part: Any) -> bool:
 class Predict(Method):
     """Where it gives labels, scores come from the forward pass, and probabilities from any `predict_proba`."""
 
-    @property
-    def _rows(self) -> Array:
-        return self.features.examples.draw(min(64, self.batch_size()))
-
     @cached_property
     def _sample(self) -> Array:
-        return self.outputs(self._rows)
+        return self.sample(min(64, self.batch_size()))
 
     @property
     def gives_labels(self) -> bool:
@@ -114,7 +110,7 @@ class Predict(Method):
         """The forward pass or another method, unless the labels show that `predict` does not go by it."""
         reader, examples = Method if method else Module, self.features.examples
         try:
-            scores = reader(self.module, examples, None, None, method).outputs(self._rows)
+            scores = reader(self.module, examples, None, None, method).outputs(examples.draw(len(self._sample)))
         except (RuntimeError, TypeError, ValueError):  # it takes other inputs than predict does
             return None
         if names is None and self._gives_own_labels:
