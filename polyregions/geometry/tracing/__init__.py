@@ -10,10 +10,9 @@ from ..box import Box
 from ..partition import Edges
 from .cells import CellJoiner
 from .lattice import sample_lattice
-from .plan import Plan
+from .plan import LEAST_HALVINGS, MOST_HALVINGS, Plan
 from .sampler import Sampler
 
-LEAST_HALVINGS, MOST_HALVINGS = 2, 10
 JUNCTION_SEARCHES = 6  # what closing in on one costs, in searches along an edge
 
 

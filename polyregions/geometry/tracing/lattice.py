@@ -6,7 +6,7 @@ import numpy as np
 
 from ...basics.arrays import Bools, Floats, Ints
 from ..box import Box
-from .plan import LEVELS, Plan
+from .plan import LEVELS, MOST_HALVINGS, Plan
 from .sampler import Sampler
 
 REPEATED_QUESTIONS, REPEATED_SHARE = 256, 1 / 64  # at most, and of a limit
@@ -40,11 +40,11 @@ class Lattice:
         a, b, c, d = self.labels.ravel()[self.corners(np.flatnonzero(self.mixed()))]
         return int(np.count_nonzero((a != b) * 1 + (b != d) + (d != c) + (c != a) > 2))
 
-    def can_halve(self, times: int, after: int = 0) -> bool:
+    def can_halve(self, times: int, after: int = 0, search_cost: float = SEARCH_COST) -> bool:
         """Whether the limit allows that, `after` other evaluations, and then a search of the crossed edges."""
         if self.sampler.limit == math.inf:
             return True
-        each = HALVING_COST * (2**times - 1) + SEARCH_COST * 2**times
+        each = HALVING_COST * (2**times - 1) + search_cost * 2**times
         return after + each * self.crossed_edges() <= self.sampler.left
 
     def corners(self, cells: Ints) -> Ints:
@@ -108,7 +108,7 @@ def sample_lattice(sampler: Sampler, box: Box, plan: Plan) -> Lattice:
     for levels in range(plan.levels, LEVELS, -1):
         if lattice.can_halve(LEVELS + 1):
             # What short boundaries leave over goes to looking for islands between the nodes.
-            lattice.halve_cells(ask_all_centres=lattice.can_halve(levels, after=lattice.labels.size))
+            lattice.halve_cells(ask_all_centres=lattice.can_halve(levels, lattice.labels.size, MOST_HALVINGS))
     coarse_edges, is_jagged = lattice.crossed_edges(), False
     if lattice.can_halve(1):
         lattice.halve_cells()

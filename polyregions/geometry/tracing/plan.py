@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 RESOLUTION = 176
 LEVELS = 2  # how often the coarse cells are halved along the boundaries
+LEAST_HALVINGS, MOST_HALVINGS = 2, 10  # of a crossed edge, in search of the boundary
 EVALUATIONS_PER_CELL = 3.3  # of the coarse grid; intricate boundaries take more
 COARSE_SHARE = 0.4  # of a limit, at most
 
