@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
@@ -114,18 +114,17 @@ def test_questions_about_ties_shrink_until_they_cannot(monkeypatch, cap, is_exac
     assert disagreement(regions, model.predict) == 0 if is_exact else "tied areas" in repr(regions)
 
 
-@given(
-    seed=st.integers(0, 2**32),
-    side=st.integers(2, 60),
-    cap=st.integers(100, 3000),
-    resolution=st.sampled_from([None, 1, 4]),
-    boxy=st.booleans(),
-)
-def test_any_labelling_gives_a_partition_that_keeps_its_seeds(seed, side, cap, resolution, boxy):
-    rng = np.random.default_rng(seed)
+@given(seed=st.integers(0, 2**32))
+@example(seed=64)  # seeds on the sides of large cells
+@example(seed=307)
+@example(seed=309)
+@example(seed=1009)  # a seed at the tip of a wedge
+def test_any_labelling_gives_a_partition_that_keeps_its_seeds(seed):
+    rng, resolution = np.random.default_rng(seed), [None, 1, 4][seed % 3]
+    side, boxy, cap = rng.integers(2, rng.choice([5, 60])), rng.random() < 0.5, int(100 * 30 ** rng.random())
     table, turn = rng.integers(4, size=(side, side)), np.eye(2) if boxy else rng.normal(size=(2, 2))
     model = Counted(lambda X: table[tuple((np.floor(X @ turn * side).astype(int) % side).T)])
-    seeds = rng.integers(0, 17, (rng.integers(25), 2)) / 16 if rng.random() < 0.5 else rng.random((25, 2))
+    seeds = [np.zeros((0, 2)), rng.integers(0, 17, (20, 2)) / 16, rng.random((20, 2))][rng.integers(3)]
     regions = pr.decision_regions(model, UNIT, max_evaluations=cap, resolution=resolution, seeds=seeds)
     assert sum(model.batches) <= cap
     assert (check_partition(regions).label_at(seeds) == model(seeds)).all()

@@ -10,7 +10,7 @@ from ..basics.progress import progress
 from ..geometry.assembly import assemble
 from ..geometry.partition import Partition
 from ..geometry.tracing import trace
-from ..geometry.tracing.plan import LEVELS, Plan
+from ..geometry.tracing.plan import Plan
 from ..geometry.tracing.seeds import with_seeds
 from ..geometry.tracing.specks import without_specks
 from ..readers.view import View
@@ -41,7 +41,7 @@ def traced_regions(
     how = "traced at resolution {} x {} with {:,} evaluations".format(*plan.resolution, evaluations)
     if limit < math.inf:
         why = f" to take about {meter.seconds:g} s" if meter.seconds < math.inf else ""
-        is_binding = plan.levels > LEVELS or evaluations > 0.8 * plan.limit
+        is_binding = (plan.is_tight and not resolution) or evaluations > 0.8 * plan.limit
         how += f" (max_evaluations={limit}{why}; raise {'it' if is_binding else 'resolution='} for more detail)"
     return Regions(partition, view.decision.sorted()[0], view.plane, f"{how}: {reason}")
 

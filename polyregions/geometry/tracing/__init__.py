@@ -34,4 +34,4 @@ def trace(
     within_limit = sampler.left / (searches + 4 * len(strays) + JUNCTION_SEARCHES * lattice.junctions())
     affordable = min(int(0.95 * sampler.spare) // searches, within_limit)
     halvings = min(int(np.clip(affordable, LEAST_HALVINGS, MOST_HALVINGS)), int(math.log2(room)) - 3)
-    return CellJoiner(sampler, halvings).edges(lattice, strays, their_labels), sampler.evaluations
+    return CellJoiner(sampler, halvings, plan.is_tight).edges(lattice, strays, their_labels), sampler.evaluations

@@ -37,8 +37,8 @@ class Crossings(NamedTuple):
 class CellJoiner:
     """Cells are given as boxes: rows of (x_min, y_min, x_max, y_max)."""
 
-    def __init__(self, sampler: Sampler, halvings: int) -> None:
-        self.sampler, self.halvings = sampler, halvings
+    def __init__(self, sampler: Sampler, halvings: int, is_tight: bool) -> None:
+        self.sampler, self.halvings, self.is_tight = sampler, halvings, is_tight
         self.vertices = np.zeros((0, 2))
         self.found: list[Ints] = []
         self.is_boxy: bool | None = None
@@ -78,6 +78,8 @@ class CellJoiner:
         while True:
             is_crossed = np.bincount(crossings.cell, minlength=len(boxes))[homes] > 0
             is_roomy = (boxes[homes, 2:] - boxes[homes, :2] > 2 * room).all(axis=1)
+            if self.is_tight:  # a seed on a side would leave a sliver, and too few evaluations to resolve it
+                is_roomy &= (np.minimum(seeds - boxes[homes, :2], boxes[homes, 2:] - seeds) > room).all(axis=1)
             waiting = (is_crossed | (fills[homes] != labels)) & is_roomy
             seeds, labels, homes = seeds[waiting], labels[waiting], homes[waiting]
             if not (len(seeds) and self.sampler.left):

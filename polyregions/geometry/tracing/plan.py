@@ -29,6 +29,11 @@ class Plan(NamedTuple):
         return (self.resolution[0] + 1) * (self.resolution[1] + 1)
 
     @property
+    def is_tight(self) -> bool:
+        """Whether the limit is too low for the default resolution."""
+        return COARSE_SHARE * self.limit < Plan().coarse_nodes
+
+    @property
     def budget(self) -> int:
         """The evaluations to aim for."""
         # Below the default resolution, the boundaries' share outweighs the coarse grid's, and it falls only linearly.

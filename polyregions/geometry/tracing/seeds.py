@@ -48,7 +48,9 @@ def _are_inside(partition: Partition, polygons: Floats, seeds: Floats, labels: I
     own = np.append(polygons, [None])[
         np.where(np.isin(labels, partition.winners), partition.winners.searchsorted(labels), -1)
     ]
-    is_inside, unit = np.ones(len(seeds), bool), np.array(grain(box))
+    unit = np.array(grain(box))
+    # The steps alone would miss a thin wedge of another class that ends at the seed.
+    is_inside = shapely.contains_xy(own, *seeds.clip(box[::2] + unit, box[1::2] - unit).T)
     for step in ([-1, -1], [1, -1], [1, 1], [-1, 1]):
         is_inside &= shapely.intersects_xy(own, *(seeds + 2 * unit * step).clip(box[::2], box[1::2]).T)
     return is_inside
