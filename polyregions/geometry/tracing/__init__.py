@@ -31,7 +31,9 @@ def trace(
     # Asking again steps off any tie that a seed lies on, which is not worth much of a limit.
     strays, their_labels = lattice.unexplained(seeds, sampler(seeds) if len(seeds) <= sampler.left / 8 else seed_labels)
     searches = max(lattice.crossed_edges(), 1)
-    within_limit = sampler.left / (searches + 4 * len(strays) + JUNCTION_SEARCHES * lattice.junctions())
-    affordable = min(int(0.95 * sampler.spare) // searches, within_limit)
+    affordable = int(0.95 * sampler.spare) // searches
+    if plan.limit < math.inf:  # seeds and junctions cannot overrun it, so their share is kept back
+        later = 4 * len(strays) + JUNCTION_SEARCHES * lattice.junctions()
+        affordable = min(affordable, int(sampler.left) // (searches + later))
     halvings = min(int(np.clip(affordable, LEAST_HALVINGS, MOST_HALVINGS)), int(math.log2(room)) - 3)
     return CellJoiner(sampler, halvings, plan.is_tight).edges(lattice, strays, their_labels), sampler.evaluations
