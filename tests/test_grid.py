@@ -10,8 +10,6 @@ from torch import nn
 
 import polyregions as pr
 from polyregions.basics import progress
-from polyregions.grid import devices, fill
-from polyregions.grid import winners as tiling
 
 from .data import blobs
 from .heads import FAMILIES, SQUARE, UNIT, from_sites, lattice, ring, stripes
@@ -101,12 +99,6 @@ def test_grid_agrees_with_the_polygons(model):
     grid = pr.evaluate_grid(model, ((-1, 1.1), (-1.3, 1)), resolution=(601, 400))
     regions = check_partition(pr.decision_regions(model, grid.window))
     assert (regions.label_at(pixels(grid)) == grid.values.flatten().numpy()).all()
-
-
-@pytest.mark.parametrize("resolution", [(777, 300), (3, 2500)])
-def test_the_coarser_steps_of_a_gpu_give_the_same_winners(monkeypatch, resolution):
-    monkeypatch.setattr(tiling, "tile_halvings", lambda _: devices.tile_halvings(torch.device("cuda")))
-    check_linear(*from_sites(np.random.default_rng(0).random((150, 2))), UNIT, resolution, "winner")
 
 
 @pytest.mark.parametrize("response", ["confidence", "margin"])
@@ -233,10 +225,3 @@ def test_only_long_work_shows_progress(capsys, monkeypatch):
 def test_bad_input(model, options, message):
     with pytest.raises(ValueError, match=message):
         pr.evaluate_grid(model, UNIT, **options)
-
-
-def test_a_device_without_float64_is_refused(monkeypatch):
-    monkeypatch.setattr(fill, "checked_device", torch.device)
-    assert not devices.has_float64(torch.device("mps"))
-    with pytest.raises(ValueError, match="needs float64"):
-        pr.evaluate_grid(stripes(3), UNIT, device="mps")

@@ -1,7 +1,7 @@
 """The two-way map between class indices and labels."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -97,10 +97,11 @@ class Classes:
 
     def find(self, label: object) -> int | None:
         """The index of a label, or None if no class has it."""
-        label = _plain(label)
-        if isinstance(self.labels, range) and isinstance(label, int):
-            return int(label) if label in self.labels else None
-        return self._indices.get(label) if isinstance(label, Hashable) else None
+        if type(label) is not int and type(label) is not str:
+            label = _plain(label)
+        if type(self.labels) is range and isinstance(label, int):
+            return +label if 0 <= label < len(self.labels) else None
+        return self._indices.get(label) if type(label).__hash__ else None
 
     def index(self, label: Label) -> int:
         index = self.find(label)
@@ -112,6 +113,12 @@ class Classes:
         if not isinstance(pair, tuple) or len(pair) != 2:
             raise KeyError(f"expected a pair of labels, but got {pair!r}")
         return self.index(pair[0]), self.index(pair[1])
+
+    def indices_of(self, others: "Classes", indices: Ints) -> Ints:
+        """The indices here of the labels that have these indices there."""
+        if self.labels == others.labels:
+            return indices
+        return np.fromiter(map(self.index, others.take(indices).tolist()), np.int64, len(indices))
 
     def take(self, indices: Ints) -> Array:
         """The labels at these indices, as an array."""

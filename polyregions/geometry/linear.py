@@ -21,17 +21,14 @@ def linear_partition(planes: Floats, box: Box) -> Partition:
 
     Further columns are ever smaller terms of the constant, as `exact.py` describes.
     """
-    faces, across, sound = linear_faces(planes, box)
-    if not sound and (is_sliver := _slivers(faces, box)).any() and not is_sliver.all():
-        faces, across, sound = _envelope_of(planes, faces.owners[~is_sliver], box)
-    if not sound:
-        return assemble(repair(faces, box))
-    one_each = np.arange(len(faces.starts))
-    return Partition(faces.vertices, faces.corners, across, faces.starts, one_each, one_each, faces.owners)
+    partition, is_sound = rounded_partition(planes, box)
+    if not is_sound and (is_sliver := _slivers(Faces.of(partition), box)).any() and not is_sliver.all():
+        partition, is_sound = _envelope_of(planes, partition.winners[~is_sliver], box)
+    return partition if is_sound else assemble(repair(Faces.of(partition), box))
 
 
-def linear_faces(planes: Floats, box: Box) -> tuple[Faces, Ints, bool]:
-    """The winners' faces, the plane across each edge, and whether they form a partition as they are."""
+def rounded_partition(planes: Floats, box: Box) -> tuple[Partition, bool]:
+    """The winners' convex faces, and whether they are still a true partition now that their vertices are rounded."""
     return _envelope_of(planes, _contenders(planes, box), box)
 
 
@@ -42,12 +39,13 @@ def _slivers(faces: Faces, box: Box) -> Bools:
     return areas <= np.maximum.reduceat(abs(spokes).ravel(), 2 * faces.starts[:-1]) / 16
 
 
-def _envelope_of(planes: Floats, contenders: Ints | None, box: Box) -> tuple[Faces, Ints, bool]:
+def _envelope_of(planes: Floats, contenders: Ints | None, box: Box) -> tuple[Partition, bool]:
     chosen = planes if contenders is None else planes[contenders]
     vertices, corners, across, starts, winners, sound = envelope(chosen, box, grain(box))
     if contenders is not None:
         across, winners = np.append(contenders, FRAME)[across], contenders[winners]
-    return Faces(vertices, corners, starts, winners), across, sound
+    one_each = np.arange(len(starts))
+    return Partition(vertices, corners, across, starts, one_each, one_each, winners), sound
 
 
 def _contenders(planes: Floats, box: Box) -> Ints | None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 MOST_BYTES = 8 * 2**30
+ASSUMED_FREE_BYTES = 4 * 2**30
 
 
 def checked_device(wanted: Any) -> torch.device:
@@ -25,23 +26,20 @@ def checked_device(wanted: Any) -> torch.device:
     return torch.empty(0, device=device).device  # with its index
 
 
-def has_float64(device: torch.device) -> bool:
-    return device.type != "mps"
-
-
-def require_float64(device: torch.device) -> None:
-    if not has_float64(device):
-        raise ValueError(f"This grid needs float64, which the device '{device}' lacks. Pass device='cpu'.")
-
-
 def chunk_values(device: torch.device) -> int:
-    """The size of a working array: within a CPU's cache, or enough to keep a GPU busy."""
-    return 2**17 if device.type == "cpu" else 2**24
+    """The size of a working array: within a CPU's cache, or a sixteenth of a GPU's free memory in float64."""
+    if device.type == "cpu":
+        return 2**17
+    return min(max(free_bytes(device) // 128, 2**17), 2**27)
 
 
-def tile_halvings(device: torch.device) -> int:
-    """How finely a tile is split in one step. A GPU gets fewer steps, because each must wait for the last."""
-    return 2 if device.type == "cpu" else 3
+def free_bytes(device: torch.device) -> int:
+    """With what torch keeps for reuse."""
+    try:
+        kept = torch.accelerator.memory_reserved(device) - torch.accelerator.memory_allocated(device)
+        return torch.accelerator.get_memory_info(device)[0] + kept
+    except (RuntimeError, ValueError):  # not every backend tells
+        return ASSUMED_FREE_BYTES
 
 
 def require_within_limit(shape: tuple[int, ...], dtype: torch.dtype) -> None:
@@ -53,11 +51,10 @@ def require_within_limit(shape: tuple[int, ...], dtype: torch.dtype) -> None:
         )
 
 
-def allocate(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    require_within_limit(shape, dtype)
+def allocate(count: int, dtype: torch.dtype, device: torch.device) -> Tensor:
     if device.type == "cpu":  # numpy asks for huge pages, which are several times faster to touch for the first time
-        return torch.from_numpy(np.empty(math.prod(shape) * dtype.itemsize, np.uint8)).view(dtype).view(shape)
-    return torch.empty(shape, dtype=dtype, device=device)
+        return torch.from_numpy(np.empty(count * dtype.itemsize, np.uint8)).view(dtype)
+    return torch.empty(count, dtype=dtype, device=device)
 
 
 def index_type(classes: int) -> torch.dtype:

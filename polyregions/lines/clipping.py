@@ -1,14 +1,15 @@
-"""Lines clipped with shapely to where their pairs win: the general method in its readable form."""
+"""Lines clipped to where their pairs win."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import shapely
 
-from ..basics.arrays import Bools, Floats
-from ..basics.classes import Pair
-from ..geometry.box import Box, grain
-from ..geometry.partition import gather, run_starts
+from ..basics.arrays import Bools, Floats, Ints
+from ..basics.bulk import collector_paused
+from ..basics.classes import Classes, Pair
+from ..geometry.box import FRAME, Box, grain
+from ..geometry.partition import gather, run_positions, run_starts
 from ..regions.pairs import GeometryByPair
 from ..regions.regions import Regions
 from .lines import Line, PairwiseLines
@@ -16,6 +17,7 @@ from .lines import Line, PairwiseLines
 SLACK = 16  # grains by which rounding and repair may have moved a vertex off its line
 
 
+@collector_paused()
 def clip_lines(lines: Mapping[Pair, Line], regions: Regions) -> GeometryByPair:
     """The part of each line that has one of its pair's two regions on each side.
 
@@ -31,32 +33,41 @@ def clip_lines(lines: Mapping[Pair, Line], regions: Regions) -> GeometryByPair:
         raise TypeError("Expected the lines and then the regions: clip_lines(pairwise_lines(model), regions).")
     if not regions.exact:
         raise ValueError("Traced boundaries only come close to the lines. Compute the regions with exact=True.")
-    # Of N(N-1)/2 lines, only those of pairs that touch are worth computing.
-    pairs = list(regions.boundaries if isinstance(lines, PairwiseLines) else lines)
-    indices = np.array([regions._classes.pair(pair) for pair in pairs], int).reshape(-1, 2)
-    once = np.sort(
-        np.unique(np.sort(indices), axis=0, return_index=True)[1]
-    )  # the cycle of two classes has a line twice
-    pairs, (first, second) = [pairs[place] for place in once], indices[once].T
-    if isinstance(lines, PairwiseLines):
-        coefficients = lines.coefficients(*np.array([lines.classes.pair(pair) for pair in pairs], int).reshape(-1, 2).T)
+    classes, edges = regions._classes, regions._partition.edges()
+    inner = np.flatnonzero(edges.right != FRAME)
+    keys = edges.right[inner].astype(np.int64) * len(classes) + edges.left[inner]
+    order = np.argsort(keys, kind="stable")
+    inner, keys = inner[order], keys[order]
+    if isinstance(lines, PairwiseLines):  # of its N(N-1)/2 lines, only those of pairs that touch are worth computing
+        first, second = np.divmod(keys[run_starts(keys)[:-1]], len(classes))
+        coefficients = lines.coefficients(*(lines.classes.indices_of(classes, each) for each in (first, second)))
     else:
-        coefficients = np.array([(lines[pair].a, lines[pair].b, lines[pair].c) for pair in pairs]).reshape(-1, 3)
+        first, second, coefficients = _listed(lines, classes)
 
-    # A rounded line misses the rounded edge that it made, so take what the regions share and keep what is on the line.
-    sides = np.array([(regions[one], regions[other]) for one, other in pairs], object).reshape(-1, 2)
-    shared = shapely.intersection(sides[:, 0], sides[:, 1])
-    pieces, line = shapely.get_parts(shared, return_index=True)
-    points, piece = shapely.get_coordinates(pieces, return_index=True)
-    is_off = np.bincount(piece, ~_is_on(coefficients[line[piece]], points, regions._plane.box), len(pieces)) > 0
-    kept = (shapely.length(pieces) > 0) & ~is_off
+    # A rounded line misses the rounded edge that it made, so take the pair's edges and keep those that are on the line.
+    wanted = np.minimum(first, second) * len(classes) + np.maximum(first, second)
+    runs = np.stack([keys.searchsorted(wanted), keys.searchsorted(wanted, "right")], axis=1).ravel()
+    places, starts = run_positions(runs, np.arange(0, len(runs), 2))
+    line, chosen = np.arange(len(wanted)).repeat(np.diff(starts)), inner[places]
+    ends = edges.vertices.take(np.stack([edges.tails[chosen], edges.heads[chosen]], axis=1), axis=0)
+    kept = _are_on(coefficients.take(line, axis=0), ends, regions._plane.box)
     starts = run_starts(line[kept])
-    found, clipped = line[kept][starts[:-1]], gather(pieces[kept], starts, shapely.multilinestrings)
-    return GeometryByPair(regions._classes, first[found], second[found], clipped)
+    found = line[kept][starts[:-1]]
+    clipped = gather(shapely.linestrings(ends.compress(kept, axis=0)), starts, shapely.multilinestrings)
+    return GeometryByPair(classes, first[found], second[found], clipped)
 
 
-def _is_on(lines: Floats, points: Floats, box: Box) -> Bools:
+def _listed(lines: Mapping[Pair, Line], classes: Classes) -> tuple[Ints, Ints, Floats]:
+    """Each pair's two indices and its line. The cycle of two classes has a line twice, which counts once."""
+    indices = np.array([classes.pair(pair) for pair in lines], np.int64).reshape(-1, 2)
+    once = np.sort(np.unique(np.sort(indices) @ [len(classes), 1], return_index=True)[1])
+    coefficients = np.array([(line.a, line.b, line.c) for line in lines.values()], float).reshape(-1, 3)
+    return indices[once, 0], indices[once, 1], coefficients[once]
+
+
+def _are_on(lines: Floats, ends: Floats, box: Box) -> Bools:
     with np.errstate(all="ignore"):  # equal weights make no line, and give NaN here
-        a, b, c = (lines / abs(lines[:, :2]).max(axis=1, keepdims=True)).T
+        a, b, c = lines.T / np.maximum(abs(lines[:, 0]), abs(lines[:, 1]))
         along_x, along_y = grain(box)
-        return abs(a * points[:, 0] + b * points[:, 1] + c) <= SLACK * (abs(a) * along_x + abs(b) * along_y)
+        tail, head = (abs(a * ends[:, end, 0] + b * ends[:, end, 1] + c) for end in range(2))
+        return np.maximum(tail, head) <= SLACK * (abs(a) * along_x + abs(b) * along_y)

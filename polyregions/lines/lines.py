@@ -76,7 +76,7 @@ class PairwiseLines(Mapping[Pair, Line]):
     def coefficients(self, first: Ints, second: Ints) -> Floats:
         """Rows (a, b, c) of the second classes' scores less the first's."""
         with np.errstate(over="ignore", invalid="ignore"):
-            minuend, subtrahend = self.planes[second], self.planes[first]
+            minuend, subtrahend = self.planes.take(second, axis=0), self.planes.take(first, axis=0)
             overflows = (np.isinf(minuend - subtrahend) & np.isfinite(minuend) & np.isfinite(subtrahend)).any(axis=1)
             factor = np.where(overflows, 0.5, 1)[:, None]
             rows = np.where(minuend == subtrahend, 0, minuend * factor - subtrahend * factor)  # two masked classes tie
@@ -93,7 +93,10 @@ class PairwiseLines(Mapping[Pair, Line]):
         first, second = self.classes.pair(pair)
         if first == second:
             raise KeyError(f"{pair!r} is not a pair of two different classes")
-        a, b, c = self.coefficients(np.array([first]), np.array([second]))[0].tolist()
+        (a, b, c, c_low), (less_a, less_b, less_c, less_low) = self.planes[second].tolist(), self.planes[first].tolist()
+        a, b, c = a - less_a, b - less_b, (c - less_c) + (c_low - less_low)
+        if not math.isfinite(a + b + c):
+            a, b, c = self.coefficients(np.array([first]), np.array([second]))[0].tolist()
         return Line(a, b, c, self.names)
 
     def __iter__(self) -> Iterator[Pair]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...forms.planar import PlaneNetwork, PlaneTrees, PlaneVotes, Sites
 from ..box import Box
 from ..faces import Faces
-from ..linear import linear_faces
+from ..linear import rounded_partition
 from ..partition import Edges
 from ..repair import repair
 from .mesh import OWNER, TIED, Mesh, cut_up
@@ -55,7 +55,7 @@ def class_cells(form: PlaneNetwork | PlaneVotes | PlaneTrees | Sites, box: Box, 
 
 def _nearest_site(sites: Sites, box: Box, ask: Ask) -> Faces:
     """One neighbour needs no mesh: its cells are those of the linear envelope, whose signs are exact."""
-    faces = linear_faces(sites.rows, box)[0]
+    faces = Faces.of(rounded_partition(sites.rows, box)[0])
     owners, tied = sites.owners[faces.owners], np.flatnonzero(twins_of(sites)[0][faces.owners] != ALONE)
     if len(tied):
         owners[tied] = owners_all_over(faces.take(tied), box, ask)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from .devices import converted
 from .tape import LARGE, Tape
 
 Rule = TypeVar("Rule")
@@ -154,7 +155,10 @@ def _linear(call: Call) -> int:
         node = call.replayed((call.traced[0], weight), {})
     else:
         pieces = weight.split(max(1, 2**17 // weight.shape[1]))
-        node = call.tape.affine(lambda _, value: torch.cat([value @ piece.to(value).T for piece in pieces], -1), source)
+        node = call.tape.affine(
+            lambda _, value: torch.cat([value @ converted(piece, value.device, value.dtype).T for piece in pieces], -1),
+            source,
+        )
     return call.plus(node, call.get(2, "bias"))
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ...basics.arrays import Floats
 from ...basics.errors import NotExactError
+from .devices import converted, float64_device
 
 # From whether the sample is a point, and the values of the node's inputs. A direction gets no offsets.
 Step = Callable[..., Tensor]
@@ -28,7 +29,7 @@ class Tape:
     def __init__(self, input_shape: tuple[int, ...], device: torch.device) -> None:
         self.nodes = [Node(None)]
         self.input_shape, self.output = input_shape, 0
-        self.device = torch.device("cpu") if device.type == "mps" else device
+        self.device = float64_device(device)
         self.offsets: list[Tensor] = []
         self.culprit = ""  # who is being recorded
 
@@ -44,7 +45,9 @@ class Tape:
         """A float64 copy of any floating-point tensor, on the tape's device."""
         if not isinstance(value, Tensor):
             return value
-        return value.detach().to(self.device, torch.float64 if value.is_floating_point() else None, copy=True)
+        return converted(
+            value.detach().clone(), self.device, torch.float64 if value.is_floating_point() else value.dtype
+        )
 
     def offset(self, value: Any) -> Callable[[Tensor], Tensor]:
         """A constant that only points get."""
