@@ -18,7 +18,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--compiled"):
         os.environ["NUMBA_BOUNDSCHECK"] = "1"
-        compiling.PATIENCE = 0
+        compiling.EAGER = True
 
 
 @pytest.fixture(autouse=True)

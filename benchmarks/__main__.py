@@ -4,7 +4,7 @@ import argparse
 import importlib
 import os
 
-SUITES = ("linear", "grid", "models", "tracing", "networks", "ensembles", "pictures", "corners")
+SUITES = ("first_calls", "linear", "grid", "models", "tracing", "networks", "ensembles", "pictures", "corners")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")

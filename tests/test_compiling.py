@@ -199,7 +199,7 @@ import signal, sys, numpy as np
 from polyregions.basics import compiling
 from polyregions.geometry import linear, search
 from polyregions.geometry.partition import Edges
-compiling.PATIENCE = 0
+compiling.EAGER = True
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def prepared(count):

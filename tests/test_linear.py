@@ -96,9 +96,9 @@ def test_large_degenerate_heads_are_partitions(family, seed):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_interpreted_and_compiled_kernels_agree(family, monkeypatch):
     model = FAMILIES[family](np.random.default_rng(1), 40)
-    monkeypatch.setattr(compiling, "PATIENCE", 0)
+    monkeypatch.setattr(compiling, "EAGER", True)
     compiled = pr.decision_regions(model, SQUARE)
-    monkeypatch.setattr(compiling, "PATIENCE", np.inf)
+    monkeypatch.setattr(envelope, "expect", lambda _: None)
     monkeypatch.setattr(envelope, "compiled", None)
     assert shapely.equals_exact(pr.decision_regions(model, SQUARE).polygons, compiled.polygons).all()
 

@@ -33,7 +33,7 @@ def site_planes(sites: Floats, bonus: Floats, window: Slice) -> Floats:
     return rows
 
 
-@kernel(seconds_per_row=1e-5)
+@kernel(seconds_per_row=1e-5, compile_seconds=0.4)
 def _write_constants(coordinates: Floats, origin: Floats, bonus: Floats, terms: Floats, rows: Floats) -> int:
     """Write `bonus + 2 site · origin - |site|²` exactly. Returns how many rows were done before one was too short."""
     steps = 0

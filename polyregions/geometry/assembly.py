@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from ..basics.arrays import Bools, Floats, Ints
-from ..basics.compiling import QUICK_STEPS, heed_interrupt, kernel, uncounted
+from ..basics.compiling import QUICK_STEPS, filled, heed_interrupt, kernel, uncounted
 from .box import FRAME
 from .partition import HEAD, LEFT, RIGHT, TAIL, Edges, Partition, run_positions, run_starts
 from .predicates import point_at, turn
@@ -76,21 +76,21 @@ def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_she
     return shell[covers][run_starts(hole[covers])[:-1]]
 
 
-@kernel(seconds_per_row=1.2e-5)
+@kernel(seconds_per_row=1.2e-5, compile_seconds=1)
 def _link_rings(edges: Ints, vertices: Floats) -> Rings:
     """Follow directed edges, sorted by the class on their left, into simple rings."""
     count = len(edges)
     corners, across = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
-    starts, owners, is_shell = np.zeros(count + 1, np.int64), np.empty(count, np.int64), np.empty(count, np.bool_)
+    starts, owners, is_shell = filled(count + 1, 0, np.int64), np.empty(count, np.int64), np.empty(count, np.bool_)
     rings = 0
-    degree = np.zeros(len(vertices), np.int32)
+    degree = filled(len(vertices), 0, np.int32)
     for edge in range(count):
         degree[edges[edge, TAIL]] += 1
 
     # For each vertex, a linked list of the present class's edges that leave it.
-    first_out, next_out = np.full(len(vertices), NONE, np.int32), np.empty(count, np.int32)
-    taken = np.zeros(count, np.bool_)
-    path, place_on_path = np.empty(count, np.int32), np.full(len(vertices), NONE, np.int32)
+    first_out, next_out = filled(len(vertices), NONE, np.int32), np.empty(count, np.int32)
+    taken = filled(count, False, np.bool_)
+    path, place_on_path = np.empty(count, np.int32), filled(len(vertices), NONE, np.int32)
     stop = steps = 0
     while stop < count:
         start = stop

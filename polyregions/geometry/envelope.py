@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, SLOW_STEPS, filled, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .exact import C_LOW, TAILS, A, B, C, Row
 from .order import insertion_order
@@ -41,7 +41,7 @@ class Envelope(NamedTuple):
     is_sound: bool  # the rings are clearly convex after rounding, with no tiny edge
 
 
-@kernel(seconds_per_row=2.5e-4)
+@kernel(seconds_per_row=2.5e-4, compile_seconds=2.8)
 def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
     """Planes are rows (a, b, c, c_low), with any tails of their constants after those."""
     order = insertion_order(planes, box)
@@ -52,7 +52,7 @@ def envelope(planes: Floats, box: Box, grain: Point) -> Envelope:
     x_min, x_max, y_min, y_max = box
     rows[EAST, A], rows[NORTH, B], rows[WEST, A], rows[SOUTH, B] = 1.0, 1.0, -1.0, -1.0
     rows[EAST, C], rows[NORTH, C], rows[WEST, C], rows[SOUTH, C] = -x_max, -y_max, x_min, y_min
-    plane_of = np.full(len(rows), FRAME, np.int32)
+    plane_of = filled(len(rows), FRAME, np.int32)
     for position, plane in enumerate(order):
         heed_interrupt(position, QUICK_STEPS)
         plane_of[WALLS + position] = plane
@@ -97,7 +97,7 @@ def _insert_all(rows: Floats) -> tuple[Ints, Ints]:
         twin[slot + 1], twin[slot + 2] = 4 * ((wall + 1) % WALLS + 1) + 2, 4 * ((wall - 1) % WALLS + 1) + 1
     used = WALLS + 1
 
-    cut_by = np.zeros(capacity, np.uint32)  # the last row that cut each triangle off
+    cut_by = filled(capacity, 0, np.uint32)  # the last row that cut each triangle off
     spare = np.empty(capacity, np.uint32)  # first slots of the triangles that were cut off
     spares = 0
     rim = np.empty((len(rows), 3), np.uint32)
@@ -184,17 +184,17 @@ def _place_vertices(rows: Floats, row_at: Ints, box: Box, grain: Point) -> Float
 @jitable
 def _walk_faces(row_at: Ints, twin: Ints, plane_of: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """Rings are laid out in plane order but walked in row order, which keeps the reads close together."""
-    a_slot, degree = np.zeros(len(plane_of), np.uint32), np.zeros(len(plane_of), np.int32)
+    a_slot, degree = filled(len(plane_of), 0, np.uint32), filled(len(plane_of), 0, np.int32)
     for triangle in range(len(row_at) // 4):
         heed_interrupt(triangle, QUICK_STEPS)
         for slot in range(4 * triangle, 4 * triangle + 3):
             a_slot[row_at[slot]] = slot
             degree[row_at[slot]] += 1
-    place = np.zeros(len(plane_of) - WALLS, np.int32)  # first each plane's degree, then where its ring starts
+    place = filled(len(plane_of) - WALLS, 0, np.int32)  # first each plane's degree, then where its ring starts
     for row in range(WALLS, len(plane_of)):
         heed_interrupt(row, QUICK_STEPS)
         place[plane_of[row]] = degree[row]
-    winners, starts = np.empty(len(place), np.int64), np.zeros(len(place) + 1, np.int64)
+    winners, starts = np.empty(len(place), np.int64), filled(len(place) + 1, 0, np.int64)
     rings = 0
     for plane in range(len(place)):
         if place[plane]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import inlined, jitable
+from ..basics.compiling import filled, inlined, jitable
 
 # The columns of a table of rows. Those from TAILS on, if any, are further terms of the constant c + c_low. Together
 # they may be no larger than about 2**-51 of c_low, so that estimates can do without them.
@@ -78,7 +78,7 @@ def _add_product(total: Ints, first: Split, second: Split, third: Split) -> int:
 def determinant(first: Row, second: Row, third: Row, fourth: Row, table: Floats) -> Scaled:
     """Of the rows (a, b, constant, w), with the tails of their constants from the table."""
     rows = (first, second, third, fourth)
-    total = np.zeros(DIGITS, np.int64)
+    total = filled(DIGITS, 0, np.int64)
     lowest, highest = DIGITS, 0
     for w_row in range(4):
         if rows[w_row].w == 0:
@@ -97,7 +97,7 @@ def determinant(first: Row, second: Row, third: Row, fourth: Row, table: Floats)
 @jitable
 def slope_determinant(first: Row, second: Row, third: Row) -> Scaled:
     """Of the rows (a, b, w)."""
-    total = np.zeros(DIGITS, np.int64)
+    total = filled(DIGITS, 0, np.int64)
     lowest, highest = DIGITS, 0
     for row, after, before in ((first, second, third), (second, third, first), (third, first, second)):
         if row.w != 0:

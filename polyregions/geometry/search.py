@@ -41,7 +41,7 @@ def edge_tree(edges: Edges) -> EdgeTree:
     return _build(ends, np.stack([edges.left, edges.right], axis=1, dtype=np.int32))
 
 
-@kernel(seconds_per_row=5e-5)
+@kernel(seconds_per_row=5e-5, compile_seconds=0.5)
 def _build(ends: Floats, sides: Ints) -> EdgeTree:
     """Edges may come pointing left, with their ends and their sides swapped."""
     leaves = 1
@@ -136,7 +136,7 @@ def _is_below(first: tuple[Point, Point], second: tuple[Point, Point]) -> bool:
     return sign * (side if side != 0 else turn(second[0], second[1], first[1])) < 0
 
 
-@kernel(seconds_per_row=1.5e-4)
+@kernel(seconds_per_row=1.5e-4, compile_seconds=0.5)
 def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Floats) -> Ints:
     """The class under the first edge above each point. Within the slack of edges, their first class."""
     found = np.empty(len(points), np.int32)
@@ -185,7 +185,7 @@ def _gap(boxes: Floats, node: int, x: float, y: float, stretch: Point) -> float:
     return along_x * along_x + along_y * along_y
 
 
-@kernel(seconds_per_row=2e-4)
+@kernel(seconds_per_row=2e-4, compile_seconds=0.5)
 def nearest(
     points: Floats, own: Ints, stretch: Point, room: float, ends: Floats, sides: Ints, boxes: Floats
 ) -> Nearest:

@@ -1,5 +1,6 @@
 """Filling a grid band by band, so that working memory does not grow with it."""
 
+import functools
 import math
 from contextlib import suppress
 from typing import Any
@@ -22,7 +23,8 @@ from ..space.slice import Limits
 from .devices import allocate, checked_device, chunk_values, index_type, require_within_limit
 from .linear import LinearSource, linear_painter
 from .painting import SPARE_BYTES, Painter
-from .sources import ArraySource, ModuleSource, Source
+from .piecewise import piecewise_painter
+from .sources import ArraySource, DenseSource, ModuleSource, Source
 
 BAND_CHUNKS = 128  # a band has this many times the values of a working array, since most of them are only a byte
 
@@ -60,8 +62,16 @@ def _source(view: View, x: Floats, y: Floats, response: str, device: torch.devic
             if needs_chances:
                 verify_softmax(model, view.plane, Planes(rows))
             return (linear_painter if is_labels else LinearSource)(view, x, y, device, rows)
+    dense = functools.cache(lambda: _dense_source(view, x, y, device))
+    if is_labels:
+        with suppress(NotExactError):
+            return piecewise_painter(view, x, y, device, dense)
+    return dense()
+
+
+def _dense_source(view: View, x: Floats, y: Floats, device: torch.device) -> DenseSource:
     view.require_pointwise()
-    if isinstance(model, Module) and isinstance(model.decision, Scores) and model.gives_tensors:
+    if isinstance(model := view.model, Module) and isinstance(model.decision, Scores) and model.gives_tensors:
         return ModuleSource(view, x, y, device, model, model.decision)
     return ArraySource(view, x, y)
 

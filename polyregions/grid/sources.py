@@ -1,6 +1,7 @@
 """Grids for which the model is evaluated at every pixel."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -58,7 +59,25 @@ class Source(ABC):
                     advance(len(some_x) * len(some_y))
 
 
-class ModuleSource(Source):
+class DenseSource(Source):
+    """Asks the model at every pixel."""
+
+    @abstractmethod
+    def winner(self, x: Tensor, y: Tensor) -> Tensor: ...
+
+    def estimated_seconds(self) -> float:
+        """For the winners at all pixels, from one batch. A GPU gets another before it, to warm up."""
+        pixels = len(self.x) * len(self.y)
+        batch = min(self.batch_size(), pixels // 16)
+        x, y = self.x[:batch], self.y[: max(1, batch // len(self.x))]
+        with self.model.running():
+            for _ in range(1 + (self.device.type != "cpu")):
+                start = time.perf_counter()
+                self.winner(x, y)[0].item()
+        return (time.perf_counter() - start) * pixels / (len(x) * len(y))
+
+
+class ModuleSource(DenseSource):
     def __init__(
         self, view: View, x: Floats, y: Floats, device: torch.device, module: Module, decision: Scores
     ) -> None:
@@ -107,7 +126,7 @@ class ModuleSource(Source):
         return self.decision.probabilities(output).gather(1, self.decision.scores(output).max(1, keepdim=True).indices)
 
 
-class ArraySource(Source):
+class ArraySource(DenseSource):
     """A model that takes numpy arrays or frames. It runs where it runs, and its answers gather on the CPU."""
 
     def __init__(self, view: View, x: Floats, y: Floats) -> None:

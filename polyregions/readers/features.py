@@ -179,7 +179,8 @@ class Features:
             return numbers.astype(holder.dtype)
         numbers = as_array(numbers).reshape(-1, *self.shape)
         if holder.kind == "tensor":
-            return sys.modules["torch"].tensor(np.ascontiguousarray(numbers), dtype=holder.dtype, device=holder.device)
+            tensor = sys.modules["torch"].tensor(np.ascontiguousarray(numbers), dtype=holder.dtype, device="cpu")
+            return tensor.to(holder.device)  # only now, because the device may lack the numbers' own type
         if not self.integers:
             return numbers.astype(holder.dtype, order="C", copy=len(self.holders) > 1)
         mixed = numbers.astype(object)

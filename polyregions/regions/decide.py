@@ -14,12 +14,12 @@ from ..basics.meter import Meter
 from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
 from ..geometry.box import grain
-from ..geometry.cells import cell_faces, class_cells
+from ..geometry.cells import class_cells, numbered_edges
+from ..geometry.cells.pace import Judge
 from ..geometry.cells.ties import Ask
 from ..geometry.faces import Faces
 from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition
-from ..geometry.repair import repair
 from ..readers.view import View
 from ..space.window import as_resolution, as_slice
 from .regions import Regions
@@ -63,7 +63,7 @@ def decision_regions(
         The default is the model's own, else 0..N-1.
     exact : bool, optional
         True raises `NotExactError` unless the regions can be computed from the model's parameters. False traces
-        them from its predictions. The default is exact where it can be, and traces otherwise.
+        them from its predictions. The default is exact where it can be within a few minutes, and traces otherwise.
     threshold : float, optional
         Cuts a single output column, in that output's own units, or the second of two classes' probability.
         The second class lies above it.
@@ -108,7 +108,9 @@ def regions_of(
     reason = "exact=False was asked for."
     if exact or exact is None:
         try:
-            return Regions(_exact_partition(view, max_cells), view.model.classes, view.plane)
+            return Regions(
+                _exact_partition(view, max_cells, None if exact else _require_timely), view.model.classes, view.plane
+            )
         except NotExactError as error:
             if exact:
                 view.require_pointwise()
@@ -133,7 +135,7 @@ def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, thresho
     if isinstance(form, Planes):
         partition = linear_partition(np.zeros((1, 4)), box)
     elif isinstance(form, PlaneNetwork):
-        partition = assemble(repair(cell_faces(form, box, _checked(max_cells)), box)).numbered()
+        partition = assemble(numbered_edges(form, box, _checked(max_cells))).numbered()
     else:
         raise ValueError("Only networks and linear models have linear cells, but this model gives labels by a rule.")
     return Regions(partition, Classes(len(partition.winners)), view.plane)
@@ -145,11 +147,18 @@ def _checked(max_cells: int) -> int:
     return min(int(max_cells), MOST_CELLS)
 
 
-def _exact_partition(view: View, max_cells: int) -> Partition:
+def _require_timely(so_far: float, to_come: float) -> None:
+    if so_far > PATIENCE_SECONDS / 12 and to_come > 3 * PATIENCE_SECONDS:
+        raise NotExactError(
+            f"The exact regions would take roughly {to_come / 60:,.0f} minutes. Pass exact=True to wait for them."
+        )
+
+
+def _exact_partition(view: View, max_cells: int, judge: Judge | None) -> Partition:
     form, box = view.form(), view.plane.box
     if isinstance(form, Planes):
         return verified_linear_partition(view, form)
-    cells = class_cells(form, box, _checked(max_cells), Ask(view.winners_at, view.meter.left / 2))
+    cells = class_cells(form, box, _checked(max_cells), Ask(view.winners_at, view.meter.left / 2), judge)
     view.verify(form, partial(cells.faces.inner_points, grain(box)))
     return assemble(cells.edges())
 

@@ -4,13 +4,13 @@ A cut that ends on an edge splits it for both cells beside it, so there are neve
 turn comes, it finds the vertex on its line and uses it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import QUICK_STEPS, SLOW_STEPS, heed_interrupt, inlined, kernel, uncounted
+from ...basics.compiling import QUICK_STEPS, SLOW_STEPS, filled, heed_interrupt, inlined, kernel, uncounted
 from ...basics.errors import NotExactError
 from ..box import FRAME, Box, slack
 from ..faces import Faces
@@ -23,6 +23,7 @@ A, B, C, TOLERANCE = range(4)  # its parts
 
 TAIL, NEXT, TWIN, IS_SEAM = range(4)  # the columns of edges; a seam only divides the work
 EDGE, OWNER = range(2)  # the columns of cells
+PARENT = 4  # the last column of cuts
 VERTICES, EDGES, CELLS, OVERFLOWED = range(4)  # the counts
 NO_CELL = -1
 TIED = -2  # the owner of a cell that is left to the model
@@ -37,6 +38,15 @@ class MeshArrays(NamedTuple):
     edges: Ints  # (edges, 4): directed, anticlockwise around the cell on their left; a TWIN may be FRAME
     cells: Ints  # (cells, 2): any one of the cell's edges, and its class
     counts: Ints  # (4,)
+    cuts: Floats  # (cells, 5), or no rows: the function that made each cell, and the cell that it was cut from
+
+
+class Outline(NamedTuple):
+    left: Ints  # (edges + 1,): the owner beside each edge
+    table: Ints  # (edges, 4): the tails, heads and two sides of the edges between owners
+    totals: Floats  # (cells,): the running total of their areas
+    greatest: Floats  # (owners,): the area of each one's largest cell
+    largest: Ints  # (owners,): that cell
 
 
 class MeshFullError(Exception):
@@ -44,18 +54,18 @@ class MeshFullError(Exception):
 
 
 class Mesh:
-    def __init__(self, box: Box, capacity: int, max_cells: int) -> None:
+    def __init__(self, box: Box, capacity: int, max_cells: int, keeps_cuts: bool = False) -> None:
         self.box, self.slack, self.max_cells = box, slack(box), max_cells
         # Memory that is never touched is never taken.
         vertices, edges = np.empty((2 * capacity + 4, 2)), np.empty((6 * capacity + 4, 4), np.int32)
         self.cells, self.counts = np.empty((capacity, 2), np.int32), np.empty(4, np.int64)
-        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts)
+        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts, np.empty((capacity * keeps_cuts, 5)))
         self.is_unrounded = False  # whether all cuts were parallel to the axes, so that nothing needs repair
         self.clear()
 
     def clear(self) -> None:
         """Back to one cell."""
-        (vertices, edges, _, _), box = self.arrays, self.box
+        vertices, edges, box = self.arrays.vertices, self.arrays.edges, self.box
         vertices[:4] = [box[0], box[2]], [box[1], box[2]], [box[1], box[3]], [box[0], box[3]]
         edges[:4] = [[corner, (corner + 1) % 4, FRAME, 0] for corner in range(4)]
         self.cells[0], self.counts[:] = 0, (4, 4, 1, 0)
@@ -77,11 +87,27 @@ class Mesh:
     def tolerance(self, a: Floats, b: Floats) -> Floats:
         return abs(a) * self.slack[0] + abs(b) * self.slack[1]
 
-    def split(self, cell: int, function: Function, is_seam: bool = False) -> tuple[int, int]:
+    def split(self, cell: int, function: Function) -> tuple[int, int]:
         """The parts of a cell where the function is negative and positive; either may be NO_CELL."""
-        parts = _split(self.arrays, cell, function, is_seam)
+        return tuple(self.repeat(cell, np.array([[*function, 0]])).tolist())
+
+    def divide(self, cell: int, xs: Sequence[float], ys: Sequence[float]) -> list[int]:
+        """A rectangle's tiles between these seams, column by column."""
+        cuts = [[1, 0, -x, 0, before] for before, x in enumerate(xs)]
+        order = []
+        for column in range(len(xs) + 1):
+            tiles = [column, *range(len(cuts) + 1, len(cuts) + 1 + len(ys))]
+            cuts += [[0, 1, -y, 0, below] for below, y in zip(tiles, ys)]
+            order += tiles
+        return self.repeat(cell, np.array(cuts, float).reshape(-1, 5), is_seam=True)[order].tolist()
+
+    def repeat(self, cell: int, cuts: Floats, is_seam: bool = False) -> Ints:
+        """Make in one cell the cuts that another mesh has kept. Gives that mesh's cells here, or NO_CELL."""
+        places = np.empty(len(cuts) + 1, np.int32)
+        places[0] = cell
+        _repeat_cuts(cuts, places, self.arrays, is_seam)
         self.check()
-        return parts
+        return places
 
     def corners(self, cell: int) -> Floats:
         return _corners(self.arrays, cell)
@@ -91,15 +117,26 @@ class Mesh:
         vertices, edges = self.arrays.vertices[: self.counts[VERTICES]], self.arrays.edges[: self.counts[EDGES]]
         return Faces(vertices, *_rings(cells, edges), cells[:, OWNER])
 
-    def outline(self) -> tuple[Edges, Faces]:
-        """The edges between different owners, which make a partition only if the mesh is unrounded.
-
-        And some faces that stand for all: the largest of each owner, and more that are spread by area.
+    def outline(self) -> tuple[Edges, Faces, bool]:
+        """The edges between different owners, and some faces that stand for all: the largest of each owner, and more
+        that are spread by area. Also whether the edges make a partition as they are, with no repair.
         """
-        cells = self.cells[: len(self)]
-        table, totals, largest = _outline(cells, self.arrays, np.zeros(cells[:, OWNER].max() + 1))
-        some = np.union1d(largest, totals[:-1].searchsorted(np.arange(0.5, SOME) * (totals[-1] / SOME)))
-        return Edges(self.arrays.vertices[: self.counts[VERTICES]], *table), self.faces(some)
+        cells, count = self.cells[: len(self)], self.counts[EDGES]
+        owners = cells[:, OWNER].max() + 1
+        found = Outline(
+            np.empty(count + 1, np.int32),
+            np.empty((count, 4), np.int32),
+            np.empty(len(cells)),
+            np.zeros(owners),
+            np.zeros(owners, np.int64),
+        )
+        per_grain = 1 / (4 * self.slack[0]), 1 / (4 * self.slack[1])
+        size, is_sound = _outline(cells, self.arrays, per_grain, found)
+        some = np.union1d(
+            found.largest, found.totals[:-1].searchsorted(np.arange(0.5, SOME) * (found.totals[-1] / SOME))
+        )
+        edges = Edges(self.arrays.vertices[: self.counts[VERTICES]], *found.table[:size].T)
+        return edges, self.faces(some), is_sound or self.is_unrounded
 
     def number_cells(self) -> None:
         """Give the pieces that only seams divide one owner, counting from 0."""
@@ -133,7 +170,7 @@ def split_cell(arrays: MeshArrays, cell: int, function: Function, origin: Point,
 
     Either part may be NO_CELL, and both are once the mesh is full. The positive part of a cut has no owner yet.
     """
-    vertices, edges, cells, counts = arrays
+    vertices, edges, cells, counts, cuts = arrays
     edge = highest = lowest = int(cells[cell, EDGE])
     most, least = -np.inf, np.inf
     while True:
@@ -162,6 +199,9 @@ def split_cell(arrays: MeshArrays, cell: int, function: Function, origin: Point,
     _set_edge(edges, chord + 1, edges[after_rising, TAIL], after_falling, chord, is_seam)
     edges[falling, NEXT], edges[rising, NEXT] = chord, chord + 1
     cells[positive, EDGE], cells[cell, EDGE] = chord, chord + 1
+    if len(cuts):
+        cuts[positive, A], cuts[positive, B], cuts[positive, C], cuts[positive, TOLERANCE] = function
+        cuts[positive, PARENT] = cell
     counts[EDGES] += 2
     counts[CELLS] += 1
     return cell, int(positive)
@@ -208,7 +248,7 @@ def _edge_to_zero(
 @uncounted
 def load_corners(arrays: MeshArrays, cell: int, origin: Point, corners: Floats) -> int:
     """Write a cell's corners, less the origin, as far as there is room. Returns how many it has."""
-    vertices, edges, cells, _ = arrays
+    vertices, edges, cells, _, _ = arrays
     edge, count = int(cells[cell, EDGE]), 0
     while count == 0 or edge != cells[cell, EDGE]:
         if count < len(corners):
@@ -218,21 +258,25 @@ def load_corners(arrays: MeshArrays, cell: int, origin: Point, corners: Floats) 
     return count
 
 
-@kernel(seconds_per_row=0)
-def _split(arrays: MeshArrays, cell: int, function: Function, is_seam: bool) -> tuple[int, int]:
-    return split_cell(arrays, cell, function, (0.0, 0.0), is_seam)
+@kernel(seconds_per_row=2e-5, compile_seconds=0.5, allocates=False)
+def _repeat_cuts(cuts: Floats, places: Ints, arrays: MeshArrays, is_seam: bool) -> None:
+    for cut in range(len(cuts)):
+        parent, places[cut + 1] = int(cuts[cut, PARENT]), NO_CELL
+        if places[parent] != NO_CELL:
+            function = cuts[cut, A], cuts[cut, B], cuts[cut, C], cuts[cut, TOLERANCE]
+            places[parent], places[cut + 1] = split_cell(arrays, int(places[parent]), function, (0.0, 0.0), is_seam)
 
 
-@kernel(seconds_per_row=0)
+@kernel(seconds_per_row=0, compile_seconds=0.3)
 def _corners(arrays: MeshArrays, cell: int) -> Floats:
     corners = np.empty((load_corners(arrays, cell, (0.0, 0.0), np.empty((0, 2))), 2))
     load_corners(arrays, cell, (0.0, 0.0), corners)
     return corners
 
 
-@kernel(seconds_per_row=5e-6)
+@kernel(seconds_per_row=5e-6, compile_seconds=0.25)
 def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
-    corners, starts = np.empty(len(edges) + len(cells), np.int32), np.zeros(len(cells) + 1, np.int64)
+    corners, starts = np.empty(len(edges) + len(cells), np.int32), filled(len(cells) + 1, 0, np.int64)
     size = 0
     for cell in range(len(cells)):
         heed_interrupt(cell, QUICK_STEPS)
@@ -246,42 +290,44 @@ def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
     return corners[:size], starts
 
 
-@kernel(seconds_per_row=2e-5)
-def _outline(cells: Ints, arrays: MeshArrays, greatest: Floats) -> tuple[Ints, Floats, Ints]:
-    """Of a mesh of rectangles: the tails, heads and two sides of the edges, the running total of the cells' areas, and
-    the largest cell of each owner. `greatest` starts as zeros.
-    """
-    vertices, edges, count = arrays.vertices, arrays.edges, int(arrays.counts[EDGES])
-    left = np.empty(count + 1, np.int32)
-    left[FRAME] = FRAME
-    totals, largest, total = np.empty(len(cells)), np.zeros(len(greatest), np.int64), 0.0
+@kernel(seconds_per_row=2e-5, compile_seconds=0.3, allocates=False)
+def _outline(cells: Ints, arrays: MeshArrays, per_grain: Point, found: Outline) -> tuple[int, bool]:
+    """Returns the rows of the table, and whether every edge is longer than a grain and clearly left of its middle."""
+    vertices, edges, (left, table, totals, greatest, largest) = arrays.vertices, arrays.edges, found
+    left[FRAME], total, is_sound = FRAME, 0.0, True
     for cell in range(len(cells)):
         heed_interrupt(cell, QUICK_STEPS)
-        first = edge = np.uint32(cells[cell, EDGE])
-        x_min = y_min = np.inf
-        x_max = y_max = -np.inf
-        while True:
-            x, y = vertices[np.uint32(edges[edge, TAIL]), 0], vertices[np.uint32(edges[edge, TAIL]), 1]
-            x_min, x_max, y_min, y_max = min(x_min, x), max(x_max, x), min(y_min, y), max(y_max, y)
-            left[edge], edge = cells[cell, OWNER], np.uint32(edges[edge, NEXT])
-            if edge == first:
-                break
-        area = (x_max - x_min) * (y_max - y_min)
+        first = edge = cells[cell, EDGE]
+        owner, start, corners = cells[cell, OWNER], edges[edge, TAIL], 0
+        middle_x = middle_y = area = 0.0
+        while corners == 0 or edge != first:
+            middle_x += vertices[edges[edge, TAIL], 0] - vertices[start, 0]
+            middle_y += vertices[edges[edge, TAIL], 1] - vertices[start, 1]
+            left[edge], edge, corners = owner, edges[edge, NEXT], corners + 1
+        middle_x, middle_y = vertices[start, 0] + middle_x / corners, vertices[start, 1] + middle_y / corners
+        x, y = (vertices[start, 0] - middle_x) * per_grain[0], (vertices[start, 1] - middle_y) * per_grain[1]
+        for _ in range(corners):
+            edge = edges[edge, NEXT]
+            next_x = (vertices[edges[edge, TAIL], 0] - middle_x) * per_grain[0]
+            next_y = (vertices[edges[edge, TAIL], 1] - middle_y) * per_grain[1]
+            cross = x * next_y - y * next_x  # in grains, its rounding is far below the bound
+            is_sound &= (cross > (abs(x) + abs(y)) / 8) & (abs(next_x - x) + abs(next_y - y) > 2)
+            x, y, area = next_x, next_y, area + cross
         totals[cell] = total = total + area
-        if area > greatest[cells[cell, OWNER]]:
-            greatest[cells[cell, OWNER]], largest[cells[cell, OWNER]] = area, cell
-    table, size = np.empty((4, count), np.int32), 0
-    for each in range(count):
-        right = left[edges[each, TWIN]]
-        table[0, size], table[1, size] = edges[each, TAIL], edges[np.uint32(edges[each, NEXT]), TAIL]
-        table[2, size], table[3, size] = left[each], right
-        size += left[each] > right
-    return table[:, :size], totals, largest
+        if area > greatest[owner]:
+            greatest[owner], largest[owner] = area, cell
+    size = 0
+    for each in range(len(table)):
+        if left[each] > left[edges[each, TWIN]]:
+            table[size, 0], table[size, 1] = edges[each, TAIL], edges[edges[each, NEXT], TAIL]
+            table[size, 2], table[size, 3] = left[each], left[edges[each, TWIN]]
+            size += 1
+    return size, is_sound
 
 
-@kernel(seconds_per_row=1e-5)
+@kernel(seconds_per_row=1e-5, compile_seconds=0.4)
 def _number_cells(cells: Ints, edges: Ints) -> None:
-    number_at = np.full(len(edges), -1, np.int32)
+    number_at = filled(len(edges), -1, np.int32)
     numbers = 0
     for cell in range(len(cells)):
         heed_interrupt(cell, QUICK_STEPS)

@@ -66,14 +66,14 @@ def cut_neighbours(mesh: Mesh, sites: Sites) -> None:
             np.zeros((count, 2), np.int64),
         )
         stack.candidates[:count], stack.frames[0], stack.votes[0] = np.arange(count), (0, count, sites.k, 0), sites.bias
-        if _cut_cells(rows, tags, origin, mesh.slack, stack, mesh.arrays):
+        if cut_by_sites(rows, tags, origin, mesh.slack, stack, mesh.arrays):
             return mesh.check()
         mesh.clear()
         room *= 4
 
 
-@kernel(seconds_per_row=2e-3, allocates=False)
-def _cut_cells(rows: Floats, tags: Ints, origin: Point, slack: Point, stack: Stack, arrays: MeshArrays) -> bool:
+@kernel(seconds_per_row=2e-3, compile_seconds=1.8, allocates=False)
+def cut_by_sites(rows: Floats, tags: Ints, origin: Point, slack: Point, stack: Stack, arrays: MeshArrays) -> bool:
     """Rows are (a, b, c, noise). False if the stack was too small."""
     frames, waiting = stack.frames, stack.waiting
     waiting[0, CELL], waiting[0, DEPTH], top, steps, visit = 0, 1, 1, 0, 0

@@ -1,6 +1,7 @@
 """Cutting one cell by a small network's units and then by its scores, depth first."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,11 @@ CELL, NEXT_UNIT = range(2)  # the columns of the pieces that wait
 class SmallNetwork(NamedTuple):
     """Columns are units in layer order, and then scores. Each is a weighted sum of the rows' values.
 
-    The rows are x - origin[0], y - origin[1], 1, and then the ReLU of each unit.
+    The rows are x - origin[0], y - origin[1], 1, and then each unit's bend: its ReLU, less its slope times itself.
     """
 
     weights: Floats  # (3 + units, units + scores)
+    slopes: Floats  # (units,)
     layer_ends: list[int]
     classes: Ints  # (scores,)
     origin: Point
@@ -34,13 +36,22 @@ class SmallNetwork(NamedTuple):
         point = np.linalg.lstsq(slopes, -constants)[0]
         return bool((abs(slopes @ point + constants) <= 1e-9 * abs(slopes).sum(axis=1) * abs(point).max()).all())
 
+    def straightened(self) -> "SmallNetwork":
+        """With all slopes zero, so that a unit that is off adds nothing."""
+        weights = self.weights.copy()
+        for start, stop in reversed(list(pairwise([0, *self.layer_ends]))):
+            lines = weights[: 3 + start, start:stop] * self.slopes[start:stop]
+            weights[: 3 + start, stop:] -= lines @ weights[3 + start : 3 + stop, stop:]
+        return self._replace(weights=weights, slopes=np.zeros(self.units))
+
 
 def cut_pieces(mesh: Mesh, cell: int, network: SmallNetwork) -> None:
-    """Cut until every piece is affine and has one winner, who then owns it."""
-    ends = np.array(network.layer_ends, np.int64)
-    layer_end = np.repeat(ends, np.diff(ends, prepend=0))
-    weights, classes = np.ascontiguousarray(network.weights), network.classes.astype(np.int64)
-    _cut_pieces(weights, layer_end, classes, network.origin, network.noise, mesh.slack, mesh.arrays, cell)
+    """Cut until every piece is affine and has one winner, who then owns it. The network must be straightened."""
+    weights, _, layer_ends, classes, origin, noise = network
+    ends = np.array(layer_ends, np.int64)
+    cut_by_units(
+        np.ascontiguousarray(weights), ends, classes.astype(np.int64), origin, noise, mesh.slack, mesh.arrays, cell
+    )
     mesh.check()
 
 
@@ -58,10 +69,14 @@ def _extremes(function: Function, corners: Floats, count: int) -> tuple[float, f
     return least, most
 
 
-@kernel(seconds_per_row=4e-3)
-def _cut_pieces(
+def _interpreted_seconds(weights: Floats, *_: Any) -> float:
+    return 1e-4 + 2e-7 * len(weights) ** 3
+
+
+@kernel(_interpreted_seconds, compile_seconds=1.2)
+def cut_by_units(
     weights: Floats,
-    layer_end: Ints,
+    layer_ends: Ints,
     classes: Ints,
     origin: Point,
     noise: Floats,
@@ -70,15 +85,18 @@ def _cut_pieces(
     root: int,
 ) -> None:
     """Each piece holds the affine map of all later columns. An active unit adds to it by rank one."""
-    units, columns = len(layer_end), weights.shape[1]
+    units, columns = len(weights) - 3, weights.shape[1]
     maps = np.empty((units + 1, 3, columns))  # a stack, because a piece waits only while its sibling is cut further
-    maps[0] = weights[:3]
+    for row in range(3):
+        for column in range(columns):  # to assign a whole array would take seconds to compile
+            maps[0, row, column] = weights[row, column]
     waiting = np.empty((units + 1, 2), np.int64)
     waiting[0, CELL], waiting[0, NEXT_UNIT] = root, 0
     corners = np.empty((64, 2))
     top = steps = 0
     while top >= 0:
         cell, unit, count = waiting[top, CELL], waiting[top, NEXT_UNIT], 0
+        layer = 0
         while cell != NO_CELL:
             steps = heed_interrupt(steps, QUICK_STEPS, 1 + columns // 32)
             if count == 0:
@@ -98,9 +116,11 @@ def _cut_pieces(
                         for column in range(np.uint64(unit + 1), np.uint64(columns)):
                             maps[top + 1, row, column] = maps[top, row, column]
                     top += 1
+                while layer_ends[layer] <= unit:
+                    layer += 1
                 for row in range(3):
                     factor = function[row]
-                    for column in range(np.uint64(layer_end[unit]), np.uint64(columns)):
+                    for column in range(np.uint64(layer_ends[layer]), np.uint64(columns)):
                         maps[top, row, column] += factor * weights[3 + unit, column]
             unit += 1
         if cell != NO_CELL:
@@ -159,3 +179,8 @@ def _cut_by_scores(
             if negative != NO_CELL and positive != NO_CELL:
                 pending.append(negative)
                 pending.append(positive)
+
+
+def expect_pieces(networks: list[SmallNetwork], times: int) -> None:
+    """Announce that these will be cut, and then as many again, so many times in all."""
+    cut_by_units.expect(times * sum(_interpreted_seconds(network.weights) for network in networks))

@@ -130,7 +130,7 @@ def prune(
         node = next_open(links, levels, base, node, shape)
 
 
-@kernel(seconds_per_row=8e-6)
+@kernel(seconds_per_row=8e-6, compile_seconds=0.5)
 def _prune_all(
     links: Ints, levels: Floats, roots: Ints, shape: Shape, copies: Ints, copied: Floats, pending: Ints
 ) -> Ints:

@@ -10,6 +10,8 @@ A cell's copies lie on a stack, after those of the cell that it was cut from:
     nodes    | the whole window   | a half      | ...   | ..
 """
 
+import copy
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +19,9 @@ import numpy as np
 from ...basics.arrays import Floats, Ints, even_shares
 from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, kernel
 from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, PlaneTrees, SplitTrees
-from ..box import at_shares
-from .mesh import OVERFLOWED, OWNER, TIED, VERTICES, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
+from ..box import Box, at_shares
+from .mesh import NO_CELL, OVERFLOWED, OWNER, TIED, VERTICES, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
+from .pace import Judge, Pace, paced
 from .pruning import COUNT, HIGH, LOW, NUMBER, Shape, largest_sum, next_open, prune, reached, span
 from .raster import MOST_NODES, Raster, cut_by_winners, enter_class, find_grid, lay_out, rank
 
@@ -26,6 +29,9 @@ NODES_START, NODES_END, ROOTS_START, ROOTS_END, LIVE = range(5)  # the columns o
 CELL, DEPTH, NODE = range(3)  # of a waiting cell: itself, the frame with its trees, and where a lone tree goes on
 NO_ROOT = -1
 
+WORTH_TILING = 10_000  # nodes
+MOST_COPIED = 2**24  # nodes, over all threads
+OFFSET = 0.0193  # of a tile, so that no seam lies on a round number
 WORTH_SAMPLING = 30_000  # nodes
 FEW_SAMPLES, SAMPLES, SAMPLE_SIDE = 48, 384, 1 / 128
 HOPELESS = 1.25  # times max_cells, by the samples
@@ -52,7 +58,13 @@ class _Cutter:
     def __init__(self, forest: SplitTrees, directions: Floats, trees: PlaneTrees, ranks: int) -> None:
         """`ranks` is how many there are along the longer axis, or 0 unless the levels are ranks."""
         self.forest, self.directions, self.bias, self.noise = forest, directions, trees.bias, _noise(forest, trees)
-        self.stack, self.raster = self._new_stack(4), Raster.empty(ranks)
+        self.stack, self.raster, self.is_ranked = self._new_stack(4), Raster.empty(ranks), ranks > 0
+
+    def copy(self) -> "_Cutter":
+        """For another thread."""
+        other = copy.copy(self)
+        other.stack, other.raster = other._new_stack(4), Raster.empty(self.raster.places.shape[1])
+        return other
 
     def _new_stack(self, room: int) -> Stack:
         (links, levels, _, roots), classes = self.forest, len(self.bias)
@@ -81,7 +93,7 @@ class _Cutter:
 
     def cut(self, mesh: Mesh) -> None:
         shape = Shape.empty(self.directions, len(mesh.arrays.vertices))
-        while not _cut_cells(
+        while not cut_by_trees(
             self.forest.levels, self.forest.values, self.noise, self.stack, shape, self.raster, mesh.arrays
         ):
             self.stack = self._new_stack(len(self.stack.frames) // 8)
@@ -89,7 +101,7 @@ class _Cutter:
         mesh.check()
 
 
-def cut_trees(mesh: Mesh, trees: PlaneTrees) -> None:
+def cut_trees(mesh: Mesh, trees: PlaneTrees, judge: Judge | None = None) -> None:
     is_upright = (trees.directions == 0).any(axis=1)  # cuts along such a direction do not round
     tolerance = np.where(is_upright, 0, 4 * mesh.tolerance(*trees.directions.T))
     directions, box = np.column_stack([trees.directions, tolerance]), mesh.box
@@ -103,10 +115,45 @@ def cut_trees(mesh: Mesh, trees: PlaneTrees) -> None:
     del forest  # the cutter has its own copy
     if len(cutter.forest.levels) > WORTH_SAMPLING and len(cutter.forest.roots) > 1:
         _refuse_if_hopeless(cutter, mesh)
-    cutter.cut(mesh)
+    if len(cutter.forest.levels) > WORTH_TILING and len(cutter.forest.roots) > 1:
+        _cut_in_tiles(cutter, mesh, judge)
+    else:
+        cutter.cut(mesh)
     vertices, mesh.box = mesh.arrays.vertices[: mesh.counts[VERTICES]], box
     for axis, by_rank in enumerate(coordinates):
         vertices[:, axis] = by_rank[vertices[:, axis].astype(np.intp)]
+
+
+def _cut_in_tiles(cutter: _Cutter, mesh: Mesh, judge: Judge | None) -> None:
+    """Each tile is cut in a mesh of its own, on any thread. Its cuts are then repeated in the window's, in order."""
+    nodes = len(cutter.forest.levels)
+    side, (x_min, x_max, y_min, y_max) = (4 if nodes < 16 * WORTH_TILING else 8), mesh.box
+    shares = np.append(0, np.arange(1 - OFFSET, side - 1) / side)
+    xs, ys = (low + shares * (high - low) for low, high in ((x_min, x_max), (y_min, y_max)))
+    if cutter.is_ranked:
+        xs, ys = np.unique(np.floor(xs)), np.unique(np.floor(ys))
+    boxes = [(*across, *upright) for across in pairwise([*xs, x_max]) for upright in pairwise([*ys, y_max])]
+    spare = [(cutter, Mesh(mesh.box, len(mesh.cells), mesh.max_cells, keeps_cuts=True))]
+
+    def cut(tile: tuple[int, Box], pace: Pace) -> tuple[Floats, Ints]:
+        pace.begin(1 / len(boxes))
+        try:
+            own, part = spare.pop()
+        except IndexError:
+            own, part = cutter.copy(), Mesh(mesh.box, len(mesh.cells), mesh.max_cells, keeps_cuts=True)
+        part.box = tile[1]
+        part.clear()
+        own.cut(part)
+        result = part.arrays.cuts[1 : len(part)].copy(), part.cells[: len(part), OWNER].copy()
+        spare.append((own, part))
+        pace.done.append(1 / len(boxes))
+        return result
+
+    tiles = list(zip(mesh.divide(0, xs[1:].tolist(), ys[1:].tolist()), boxes))
+    with paced(cut, tiles, judge, max(2, MOST_COPIED // nodes)) as results:
+        for (cell, _), (cuts, owners) in results:
+            places = mesh.repeat(cell, cuts)
+            mesh.cells[places[places != NO_CELL], OWNER] = owners[places != NO_CELL]
 
 
 def _noise(forest: SplitTrees, trees: PlaneTrees) -> float:
@@ -135,8 +182,8 @@ def _refuse_if_hopeless(cutter: _Cutter, mesh: Mesh) -> None:
         cells += len(sample) - 1
 
 
-@kernel(seconds_per_row=1e-4, allocates=False)
-def _cut_cells(
+@kernel(seconds_per_row=1e-4, compile_seconds=2.5, allocates=False)
+def cut_by_trees(
     levels: Floats,
     values: Floats,
     noise: float,

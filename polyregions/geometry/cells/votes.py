@@ -54,4 +54,4 @@ def _break_tie(mesh: Mesh, cell: int, tied: Ints, sums: Floats, rows: Floats) ->
     noise = np.full(
         len(tied), NOISE * (abs(rows) @ [max(map(abs, mesh.box[:2])), max(map(abs, mesh.box[2:])), 1]).max()
     )
-    cut_pieces(mesh, cell, SmallNetwork(sums[tied].T, [], tied, (0.0, 0.0), noise))
+    cut_pieces(mesh, cell, SmallNetwork(sums[tied].T, np.zeros(0), [], tied, (0.0, 0.0), noise))

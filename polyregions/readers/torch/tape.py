@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch._C import _functorch
 
 from ...basics.arrays import Floats
 from ...basics.errors import NotExactError
@@ -23,8 +24,21 @@ class Node(NamedTuple):
     culprit: str | None = None  # the layer that makes a ReLU no affine node
 
 
+def _mapped(function: Callable[..., list[Tensor]], values: dict[int, Tensor], is_point: Tensor) -> list[Tensor]:
+    """The core of `torch.vmap`, whose Python wrapper would first import the compiler, for about two seconds."""
+    level = _functorch._vmap_increment_nesting(len(is_point), "error")
+    try:
+        singles = {node: _functorch._add_batch_dim(value, 0, level) for node, value in values.items()}
+        results = function(singles, _functorch._add_batch_dim(is_point, 0, level))
+        return [_functorch._remove_batch_dim(result, level, len(is_point), 0) for result in results]
+    finally:
+        _functorch._vmap_decrement_nesting()
+
+
 class Tape:
-    """Node 0 is the input, as a batch of one. `torch.vmap` runs that on many, so no node need know of batches."""
+    """Node 0 is the input, as a batch of one. Batching as in `torch.vmap` runs that on many, so no node
+    need know of batches.
+    """
 
     def __init__(self, input_shape: tuple[int, ...], device: torch.device) -> None:
         self.nodes = [Node(None)]
@@ -82,7 +96,7 @@ class Tape:
             return [known[index] for index in wanted]
 
         try:
-            return torch.vmap(single)(values, is_point)
+            return _mapped(single, values, is_point)
         except (RuntimeError, TypeError, IndexError) as error:  # such as for sparse weights
             raise NotExactError(f"The module's operations cannot be replayed in float64: {error}") from error
 
