@@ -20,5 +20,6 @@ options.sizes = (1000, 10_000) if options.quick else (1000, 10_000, 100_000, 1_0
 os.environ.update(
     OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", MPLBACKEND="Agg", TQDM_DISABLE="1"
 )
+importlib.import_module("polyregions.basics.compiling").EAGER = True  # times are warm, except in the fresh processes
 for suite in options.suites or SUITES:
     importlib.import_module(f"benchmarks.{suite}").main(options)

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 import torch
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_digits, make_blobs, make_classification
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -72,14 +73,31 @@ def network_row(name, network, window=None, target=None):
     row(name, f"{cells:,}", duration(ours), ratio(labelling / ours, target), f"{target}×" if target else "")
 
 
+def on_threads(count, model, window):
+    torch.set_num_threads(count)
+    polygons(model, window)
+    torch.set_num_threads(1)
+
+
 def main(options):
     table("ReLU networks", "network", "cells", "time", "512² grid / ours", "target")
     for width, depth in ((64, 3), (128, 4), (256, 4)):
         for seed in (0,) if options.quick else (0, 11):
-            network_row(f"{width}×{depth}, seed {seed}", centred_network(width, depth, seed), target=2)
+            network_row(f"{width}×{depth}, seed {seed}", centred_network(width, depth, seed), target=4)
     network_row("64×3, trained on spirals", spiral_network(64, 3))
     network_row("128×4, trained on spirals", spiral_network(128, 4))
     network_row("CNN, trained on digits", *digits_cnn())
+
+    table("Two threads", "model", "one thread", "two", "gain", "target")
+    X, y = make_blobs(3000, centers=6, cluster_std=2.5, random_state=1)
+    wide = make_classification(5000, 20, n_informative=8, n_classes=3, random_state=1)
+    for name, model, window in [
+        *((f"{width}×4 network", centred_network(width, 4, 5), SQUARE) for width in (128, 256, 512)),
+        ("forest, 3,000 points in six blobs", RandomForestClassifier(random_state=0).fit(X, y), pr.Window.around(X)),
+        ("extra trees, principal plane of 20", ExtraTreesClassifier(random_state=0).fit(*wide), pr.Window.pca(wide[0])),
+    ]:
+        one, two = best_times(*(partial(on_threads, count, model, window) for count in (1, 2)))
+        row(name, duration(one), duration(two), ratio(one / two, 1.6), "1.6×")
 
     table("Votes, trees and nearest neighbours", "model", "time", "`predict` at 512² / ours")
     for name, estimator, count, classes, *target in [

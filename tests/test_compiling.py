@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import shutil
 import signal
 import subprocess
@@ -28,15 +27,23 @@ from polyregions.basics.compiling import QUICK_STEPS, heed_interrupt, inlined, k
 def item(values, index):
     return values[index]
 
-@kernel(seconds_per_row=1)
+@kernel(seconds_per_row=9, compile_seconds=1)
 def pick(values, index) -> float:
     return item(values, index)
+
+@kernel(seconds_per_row=1e-3, compile_seconds=2)
+def count(values) -> int:
+    return len(values)
+
+@kernel(seconds_per_row=1e-3, compile_seconds=2)
+def again(values) -> int:
+    return len(values)
 
 class Halves(NamedTuple):
     first: np.ndarray
     second: np.ndarray
 
-@kernel(seconds_per_row=1)
+@kernel(seconds_per_row=9, compile_seconds=1)
 def halves(values, steps) -> Halves:
     for step in range(steps):
         heed_interrupt(step, QUICK_STEPS)
@@ -66,25 +73,14 @@ def pick(folder, before="", index=1, **variables):
     return run(folder, before + PICK.format(index=index), **variables)
 
 
-def with_bytes_flipped(content):
-    """Still a pickle, of other machine code."""
-    seal, code = pickle.loads(content)
-    return pickle.dumps((seal, code[:200] + bytes(255 - byte for byte in code[200:900]) + code[900:]))
-
-
 @pytest.mark.parametrize(
-    ("pattern", "damage"),
-    [
-        ("*.nbi", lambda content: b""),
-        ("*.nbi", lambda content: content[:-40] + bytes(40)),
-        ("*.nbc", lambda content: b""),
-        ("*.nbc", with_bytes_flipped),
-    ],
-    ids=["empty index", "corrupt index", "empty data", "corrupt data"],
+    "damage",
+    [lambda content: b"", lambda content: content[:2000], lambda content: content[:200] + bytes(700) + content[900:]],
+    ids=["empty", "cut short", "corrupt"],
 )
-def test_a_damaged_cache_heals(tmp_path, pattern, damage):
+def test_a_damaged_cache_heals(tmp_path, damage):
     assert pick(tmp_path) == [11, "compiled"]
-    (file,) = tmp_path.rglob(pattern)
+    (file,) = tmp_path.rglob("*.kernel")
     file.write_bytes(damage(file.read_bytes()))
     assert [pick(tmp_path), pick(tmp_path)] == [[11, "compiled"], [11, "loaded"]]
 
@@ -93,8 +89,10 @@ def test_no_folder_can_be_written(tmp_path):
     """Files stand where the folders should be, which stops root too."""
     for name in ("cache", "__pycache__", "home"):
         (tmp_path / name).touch()
-    assert pick(tmp_path, HOME=str(tmp_path / "home"), XDG_CACHE_HOME=str(tmp_path / "home")) == [11, "compiled"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert pick(tmp_path, NUMBA_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path / "home")) == [11, "compiled"]
+    assert not list(tmp_path.rglob("*.kernel"))
+    outcomes = [pick(tmp_path, NUMBA_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path / "own")) for _ in range(2)]
+    assert outcomes == [[11, "compiled"], [11, "loaded"]]
 
 
 def test_the_folder_is_lost_after_the_check(tmp_path):
@@ -105,24 +103,70 @@ def test_the_folder_is_lost_after_the_check(tmp_path):
 
 def test_a_full_disk_never_leaves_stale_code_in_use(tmp_path):
     pytest.importorskip("resource")
-    assert pick(tmp_path) == [11, "compiled"]
-    (index,), (data,) = tmp_path.rglob("*.nbi"), tmp_path.rglob("*.nbc")
-    stale, size = data.read_bytes(), index.stat().st_size + 100
-    index.unlink()
-    # There is room for the index, which now gives the file of the code for floats to the code for integers.
-    fill = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))\n"
-    integers = "import numpy, tiny; print(tiny.pick(numpy.arange(5, dtype='int8'), 3))"
-    assert run(tmp_path, fill + integers, PYTHONDONTWRITEBYTECODE="1") == 3
-    assert (index.exists(), data.read_bytes()) == (True, stale)
-    assert run(tmp_path, integers) == 3
+    fill = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))\n"
+    assert pick(tmp_path, fill, PYTHONDONTWRITEBYTECODE="1") == [11, "compiled"]
+    assert [file.stat().st_size for file in tmp_path.rglob("*.kernel")] == [3000]
+    assert [pick(tmp_path), pick(tmp_path)] == [[11, "compiled"], [11, "loaded"]]
+
+
+def test_work_is_weighed_against_the_cost_of_getting_the_kernel(tmp_path):
+    """For each job: whether it ran compiled, whether numba is loaded, and the lines that it printed."""
+    code = """
+import contextlib, io, json, sys, numpy as np, tiny
+outcomes = []
+for name, rows in {jobs}:
+    with contextlib.redirect_stderr(io.StringIO()) as said:
+        assert getattr(tiny, name)(np.ones(rows)) == rows
+    outcomes.append([bool(getattr(tiny, name).compiled), "numba" in sys.modules, said.getvalue().count("compiling")])
+print(json.dumps(outcomes))
+"""
+    jobs = [("count", 1), ("count", 900), ("count", 9000), ("again", 50), ("again", 9000)]
+    assert run(tmp_path, code.format(jobs=jobs)) == [[0, 0, 0], [0, 0, 0], [1, 1, 1], [0, 1, 0], [1, 1, 1]]
+    jobs = [("count", 50), ("count", 900), ("again", 1), ("again", 50)]
+    assert run(tmp_path, code.format(jobs=jobs)) == [[0, 0, 0], [1, 1, 0], [0, 1, 0], [1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "MLPClassifier(random_state=0)",
+        "KNeighborsClassifier(1)",
+        "KNeighborsClassifier()",
+        "GradientBoostingClassifier()",
+    ],
+)
+def test_a_classroom_model_needs_no_compiler(tmp_path, model):
+    code = f"""
+import sys, polyregions as pr
+from sklearn.datasets import make_moons
+from sklearn.ensemble import *; from sklearn.neighbors import *; from sklearn.neural_network import *
+X, y = make_moons(1000, noise=0.25, random_state=0)
+pr.decision_regions({model}.fit(X, y), pr.Window.around(X), exact=True).polygons
+print(int("numba" in sys.modules))
+"""
+    assert run(tmp_path, code, PYTHONWARNINGS="ignore") == 0
+
+
+def test_reading_a_module_does_not_import_torchs_compiler(tmp_path):
+    code = """
+import sys, polyregions as pr
+from torch import nn
+before = set(sys.modules)
+pr.decision_regions(nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 3)), ((0, 1), (0, 1)), exact=True)
+print(len({"torch._dynamo", "torch._export", "sympy"} & (sys.modules.keys() - before)))
+"""
+    assert run(tmp_path, code) == 0
 
 
 def test_the_key_depends_on_the_kernels_sources_and_not_on_what_ran_before(tmp_path):
     copy = shutil.copytree(PACKAGE, tmp_path / "polyregions", ignore=shutil.ignore_patterns("__pycache__"))
-    (copy / "late.py").write_text(TINY)
+    (copy / "geometry" / "late.py").write_text(TINY)
     assert pick(tmp_path) == [11, "compiled"]
-    assert pick(tmp_path, "import numpy, polyregions.late as late; late.pick(numpy.ones(1), 0)") == [11, "loaded"]
-    (copy / "late.py").write_text(TINY + "# changed")
+    assert pick(tmp_path, "import numpy, polyregions.geometry.late as late; late.pick(numpy.ones(1), 0)") == [
+        11,
+        "loaded",
+    ]
+    (copy / "geometry" / "late.py").write_text(TINY + "# changed")
     assert pick(tmp_path) == [11, "compiled"]
 
 

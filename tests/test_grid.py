@@ -3,13 +3,19 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 from torch import nn
 
 import polyregions as pr
+from benchmarks.baselines import centred_network
 from polyregions.basics import progress
+from polyregions.basics.meter import Meter
+from polyregions.geometry.cells import networks
+from polyregions.grid import piecewise
+from polyregions.grid.sources import DenseSource
 
 from .data import blobs
 from .heads import FAMILIES, SQUARE, UNIT, from_sites, lattice, ring, stripes
@@ -128,6 +134,73 @@ def test_smallest_signed_type(count, dtype):
     assert grid.values.dtype == dtype
     assert grid.values.tolist() == [list(range(count))] * 2
     assert (grid.x[0], grid.y.tolist()) == (0.5, [0.25, 0.75])
+
+
+@on_every_device
+def test_every_pixel_on_a_tie_among_many_classes(device):
+    sites = np.random.default_rng(0).permutation(lattice(33)) * 2
+    grid = pr.evaluate_grid(from_sites(sites), ((-0.5, 63.5),) * 2, resolution=64, device=device)
+    nearest = ((pixels(grid)[:, None] - sites) ** 2).sum(axis=2).argmin(axis=1)
+    assert grid.values.flatten().tolist() == nearest.tolist()
+
+
+def test_a_window_of_a_few_ulps():
+    window = ((2.0**50, 2.0**50 + 16), (0, 16))
+    grid = pr.evaluate_grid(([[0, 0], [1, 1], [2, 0]], [0, -(2.0**50) - 9, -(2.0**51) - 21]), window, resolution=16)
+    x, y = (pixels(grid) - [2.0**50, 0]).T
+    assert grid.values.flatten().tolist() == np.argmax([0 * x, x + y - 9, 2 * x - 21], axis=0).tolist()
+
+
+@pytest.fixture
+def cells_are_quick(monkeypatch):
+    monkeypatch.setattr(piecewise, "SHORT_SECONDS", np.inf)
+
+
+@pytest.mark.usefixtures("cells_are_quick")
+@pytest.mark.parametrize("features", [2, 5])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        RandomForestClassifier(10, random_state=0),
+        HistGradientBoostingClassifier(max_iter=10),
+        KNeighborsClassifier(1),
+        KNeighborsClassifier(4),
+        SVC(kernel="linear"),
+    ],
+)
+def test_piecewise_estimators_are_hardly_asked(estimator, features, monkeypatch):
+    X, y = blobs(4, features)
+    estimator.fit(X, y)
+    asked, spend = [], Meter.spend
+    monkeypatch.setattr(Meter, "spend", lambda meter, rows: asked.append(rows) or spend(meter, rows))
+    window = pr.Window.around(X) if features == 2 else pr.Window.pca(X)
+    grid = pr.evaluate_grid(estimator, window, resolution=(401, 333))
+    assert 0 < sum(asked) < 6000
+    expected = estimator.predict(window.embed(pixels(grid)))
+    assert (np.array(grid.classes)[grid.values.flatten()] == expected).all()
+
+
+@pytest.mark.usefixtures("cells_are_quick")
+def test_pixels_right_on_a_trees_thresholds():
+    X = np.random.default_rng(0).integers(0, 300, (400, 2))
+    forest = RandomForestClassifier(5, random_state=0).fit(X, (X // 70).sum(axis=1) % 3)
+    grid = pr.evaluate_grid(forest, ((0, 300), (-0.5, 299.5)), resolution=300)
+    assert (grid.values.flatten().numpy() == forest.predict(pixels(grid))).all()
+
+
+@on_every_device
+@pytest.mark.parametrize("response", ["winner", "boundary"])
+@pytest.mark.parametrize("seconds", [np.inf, 0], ids=["cells", "given up"])
+def test_a_relu_network_gives_its_own_labels_by_either_route(device, response, seconds, monkeypatch):
+    monkeypatch.setattr(piecewise, "SHORT_SECONDS", seconds)
+    monkeypatch.setattr(DenseSource, "estimated_seconds", lambda _: seconds)
+    monkeypatch.setattr(networks, "WORTH_BOUNDING", 100)
+    network, asked = centred_network(24, 3), []
+    network.register_forward_hook(lambda _, inputs, __: asked.append(len(inputs[0])))
+    grid = pr.evaluate_grid(network, SQUARE, resolution=(500, 420), response=response, device=device)
+    assert sum(asked) < 6000 if seconds else sum(asked) >= 500 * 420
+    scores = network(torch.tensor(pixels(grid))).detach().view(420, 500, -1)
+    assert (grid.values.cpu().numpy() == dense(response, scores)).all()
 
 
 def curved_module(*ending):

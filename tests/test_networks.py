@@ -176,7 +176,7 @@ def test_max_cells():
 
 
 def test_a_hopeless_network_is_refused_before_any_cut(monkeypatch):
-    monkeypatch.delattr(networks, "shrink")
+    monkeypatch.delattr(networks, "small_network")
     with pytest.raises(pr.NotExactError, match=r"roughly .* max_cells"):
         pr.decision_regions(centred_network(20_000, 1), SQUARE, exact=True)
 

@@ -28,25 +28,35 @@ EAGER = False  # whether to get each at its first call, whatever that costs
 QUICK_STEPS = 2**20  # compiled steps of tens of nanoseconds
 SLOW_STEPS = 2**16  # of about a microsecond
 
-_untaught: list[tuple[Callable[..., Any], bool, bool]] = []  # with whether each counts references, and is inlined
+_untaught: list[tuple[Any, Any, bool, bool]] = []  # the arguments of `teach_helper`
 
 
 def jitable(function: Function) -> Function:
     """Let kernels call this function. It stays plain Python, and numba is not imported yet."""
-    _untaught.append((function, True, False))
+    _untaught.append((function, function, True, False))
     return function
 
 
 def uncounted(function: Function) -> Function:
     """Like `jitable`, but it counts no references, which is slow in a hot loop. So it cannot make or return arrays."""
-    _untaught.append((function, False, False))
+    _untaught.append((function, function, False, False))
     return function
 
 
 def inlined(function: Function) -> Function:
     """Like `uncounted`, for the few lines at the heart of a hot loop."""
-    _untaught.append((function, False, True))
+    _untaught.append((function, function, False, True))
     return function
+
+
+def compiled_as(spelling: Callable[..., Any]) -> Callable[[Function], Function]:
+    """For a basic step that has one spelling that is quick when interpreted, and another when compiled."""
+
+    def mark(function: Function) -> Function:
+        _untaught.append((function, spelling, False, False))
+        return function
+
+    return mark
 
 
 @inlined
@@ -55,6 +65,12 @@ def heed_interrupt(steps: int, period: int, more: int = 1) -> int:
     if (steps + more) ^ steps >= period:
         _run_signal_handlers()
     return steps + more
+
+
+@compiled_as(lambda index: np.uint32(index))
+def unsigned(index: Any) -> int:
+    """An index that compiled code need not check for counting from the end."""
+    return index
 
 
 @jitable
@@ -75,8 +91,9 @@ class Kernel(Generic[Arguments, Result]):
     def __init__(
         self, function: Callable[Arguments, Result], cost: Callable[..., float], compile_seconds: float, allocates: bool
     ) -> None:
-        self.function = jitable(function) if allocates else uncounted(function)
+        self.function: Callable[..., Result] = jitable(function) if allocates else uncounted(function)
         self.cost, self.compile_seconds, self.seconds_spent = cost, compile_seconds, 0.0
+        self.as_interpreted: Callable[[Any], Any] = (lambda value: value) if allocates else _as_views
         self.compiled: Callable[Arguments, Any] | None = None
         self.name_fields = getattr(function.__annotations__["return"], "_make", None)  # if it gives a NamedTuple
 
@@ -86,7 +103,7 @@ class Kernel(Generic[Arguments, Result]):
         if self.compiled is None:
             start = time.thread_time()
             with np.errstate(all="ignore"):  # the float filters overflow on purpose
-                result = self.function(*args, **kwargs)
+                result = self.function(*map(self.as_interpreted, args))
             self.miss(time.thread_time() - start)
             return result
         try:
@@ -129,6 +146,13 @@ class Kernel(Generic[Arguments, Result]):
     @functools.cached_property
     def _is_stored(self) -> bool:
         return Stored(self.function).exists()
+
+
+def _as_views(value: Any) -> Any:
+    """Memory views give Python's own numbers, with which the interpreter is about twice as quick as with numpy's."""
+    if isinstance(value, np.ndarray):
+        return value.data
+    return value._make(map(_as_views, value)) if hasattr(value, "_make") else value
 
 
 def kernel(

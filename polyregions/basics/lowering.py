@@ -111,7 +111,7 @@ BUILTINS = {
 }
 
 
-def teach_helper(helper: Callable[..., Any], counts_references: bool, is_inlined: bool) -> None:
+def teach_helper(known_as: Any, helper: Callable[..., Any], counts_references: bool, is_inlined: bool) -> None:
     defaults = helper.__defaults__ or ()
     lean = FunctionType(helper.__code__, helper.__globals__ | BUILTINS, helper.__name__)
 
@@ -133,7 +133,7 @@ def teach_helper(helper: Callable[..., Any], counts_references: bool, is_inlined
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, result.signature, [*values, *rest])
 
-    _teach(helper, lambda *kinds: lowered(*kinds).signature.return_type(*kinds), emit)
+    _teach(known_as, lambda *kinds: lowered(*kinds).signature.return_type(*kinds), emit)
 
 
 def teach_signals(run_signal_handlers: Callable[[], None]) -> None:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Bools, Floats, Ints, as_floats
+from ..basics.arrays import Floats, Ints, as_floats
 from ..space.slice import Slice
 from .affine import Affine, Centres
 from .decisions import Cut
 from .form import Form
-from .planar import PlaneNetwork, PlaneVotes, Sites, Stage
+from .planar import Layer, PlaneNetwork, PlaneVotes, Sites, Stage
 
 
 @dataclass
@@ -27,7 +27,8 @@ class Network(Form):
 
     def on(self, plane: Slice) -> PlaneNetwork:
         rows = self.first.on(plane).rows
-        stages = [_layer(rows[:, :2].T, rows[:, 2]), *(_layer(*layer) for layer in self.later)]
+        stages: list[Stage] = [Layer(rows[:, :2].T, rows[:, 2])]
+        stages += [Layer(as_floats(weight, "A layer's weights"), bias) for weight, bias in self.later]
         return PlaneNetwork(stages, max(len(rows), *(len(bias) for _, bias in self.later)))
 
     def term_sizes(self, plane: Slice) -> Floats:
@@ -35,17 +36,6 @@ class Network(Form):
         for weight, bias in self.later:
             sizes = np.sqrt(sizes**2 @ as_floats(weight, "A layer's weights") ** 2) + abs(bias)
         return sizes
-
-
-def _layer(weight: Any, bias: Any) -> Stage:
-    weight = as_floats(weight, "A layer's weights")
-
-    def stage(activations: Floats, carried: Floats, is_point: Bools) -> tuple[Floats, Floats]:
-        inputs = activations @ weight
-        inputs[is_point] += bias
-        return inputs, carried
-
-    return stage
 
 
 @dataclass

@@ -4,6 +4,7 @@ An affine function is a row (a, b, c, c_low) that stands for a·x + b·y + c + c
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,19 @@ from ..basics.arrays import Bools, Floats, Ints
 # An affine map from (activations, carried values, which rows are points) to (the next units' inputs, carried values).
 # Arrays have a row for each point or direction, and a direction gets no offsets.
 Stage = Callable[[Floats, Floats, Bools], tuple[Floats, Floats]]
+
+
+@dataclass
+class Layer:
+    """A stage that is one matrix, and carries nothing."""
+
+    weight: Floats  # (inputs, outputs)
+    bias: Floats
+
+    def __call__(self, activations: Floats, carried: Floats, is_point: Bools) -> tuple[Floats, Floats]:
+        inputs = activations @ self.weight
+        inputs[is_point] += self.bias
+        return inputs, carried
 
 
 class Planes(NamedTuple):

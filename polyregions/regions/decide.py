@@ -15,8 +15,8 @@ from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
 from ..geometry.box import grain
 from ..geometry.cells import class_cells, numbered_edges
-from ..geometry.cells.pace import Judge
 from ..geometry.cells.ties import Ask
+from ..geometry.cells.tiles import Judge
 from ..geometry.faces import Faces
 from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition

@@ -15,10 +15,9 @@ from ..partition import Edges
 from ..repair import repair
 from .mesh import OWNER, TIED, Mesh, cut_up
 from .neighbours import cut_by_sites, cut_neighbours
-from .networks import cut_network
-from .pace import Judge
-from .pieces import cut_by_units
+from .networks import cut_by_units, cut_network
 from .ties import ALONE, Ask, owners_all_over, twins_of
+from .tiles import Judge
 from .trees import cut_by_trees, cut_trees
 from .votes import cut_votes
 

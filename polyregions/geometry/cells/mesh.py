@@ -23,7 +23,7 @@ A, B, C, TOLERANCE = range(4)  # its parts
 
 TAIL, NEXT, TWIN, IS_SEAM = range(4)  # the columns of edges; a seam only divides the work
 EDGE, OWNER = range(2)  # the columns of cells
-PARENT = 4  # the last column of cuts
+ORIGIN_X, ORIGIN_Y, SEAM, PARENT = range(4, 8)  # the columns of cuts, after those of a function
 VERTICES, EDGES, CELLS, OVERFLOWED = range(4)  # the counts
 NO_CELL = -1
 TIED = -2  # the owner of a cell that is left to the model
@@ -38,7 +38,7 @@ class MeshArrays(NamedTuple):
     edges: Ints  # (edges, 4): directed, anticlockwise around the cell on their left; a TWIN may be FRAME
     cells: Ints  # (cells, 2): any one of the cell's edges, and its class
     counts: Ints  # (4,)
-    cuts: Floats  # (cells, 5), or no rows: the function that made each cell, and the cell that it was cut from
+    cuts: Floats  # (cells, 8), or no rows: how each cell was cut off, and from which
 
 
 class Outline(NamedTuple):
@@ -59,7 +59,7 @@ class Mesh:
         # Memory that is never touched is never taken.
         vertices, edges = np.empty((2 * capacity + 4, 2)), np.empty((6 * capacity + 4, 4), np.int32)
         self.cells, self.counts = np.empty((capacity, 2), np.int32), np.empty(4, np.int64)
-        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts, np.empty((capacity * keeps_cuts, 5)))
+        self.arrays = MeshArrays(vertices, edges, self.cells, self.counts, np.empty((capacity * keeps_cuts, 8)))
         self.is_unrounded = False  # whether all cuts were parallel to the axes, so that nothing needs repair
         self.clear()
 
@@ -89,23 +89,23 @@ class Mesh:
 
     def split(self, cell: int, function: Function) -> tuple[int, int]:
         """The parts of a cell where the function is negative and positive; either may be NO_CELL."""
-        return tuple(self.repeat(cell, np.array([[*function, 0]])).tolist())
+        return tuple(self.repeat(cell, np.array([[*function, 0, 0, False, 0]])).tolist())
 
     def divide(self, cell: int, xs: Sequence[float], ys: Sequence[float]) -> list[int]:
         """A rectangle's tiles between these seams, column by column."""
-        cuts = [[1, 0, -x, 0, before] for before, x in enumerate(xs)]
+        cuts = [[1, 0, -x, 0, 0, 0, True, before] for before, x in enumerate(xs)]
         order = []
         for column in range(len(xs) + 1):
             tiles = [column, *range(len(cuts) + 1, len(cuts) + 1 + len(ys))]
-            cuts += [[0, 1, -y, 0, below] for below, y in zip(tiles, ys)]
+            cuts += [[0, 1, -y, 0, 0, 0, True, below] for below, y in zip(tiles, ys)]
             order += tiles
-        return self.repeat(cell, np.array(cuts, float).reshape(-1, 5), is_seam=True)[order].tolist()
+        return self.repeat(cell, np.array(cuts, float).reshape(-1, 8))[order].tolist()
 
-    def repeat(self, cell: int, cuts: Floats, is_seam: bool = False) -> Ints:
+    def repeat(self, cell: int, cuts: Floats) -> Ints:
         """Make in one cell the cuts that another mesh has kept. Gives that mesh's cells here, or NO_CELL."""
         places = np.empty(len(cuts) + 1, np.int32)
         places[0] = cell
-        _repeat_cuts(cuts, places, self.arrays, is_seam)
+        _repeat_cuts(cuts, places, self.arrays)
         self.check()
         return places
 
@@ -201,7 +201,8 @@ def split_cell(arrays: MeshArrays, cell: int, function: Function, origin: Point,
     cells[positive, EDGE], cells[cell, EDGE] = chord, chord + 1
     if len(cuts):
         cuts[positive, A], cuts[positive, B], cuts[positive, C], cuts[positive, TOLERANCE] = function
-        cuts[positive, PARENT] = cell
+        cuts[positive, ORIGIN_X], cuts[positive, ORIGIN_Y] = origin
+        cuts[positive, SEAM], cuts[positive, PARENT] = is_seam, cell
     counts[EDGES] += 2
     counts[CELLS] += 1
     return cell, int(positive)
@@ -258,13 +259,14 @@ def load_corners(arrays: MeshArrays, cell: int, origin: Point, corners: Floats) 
     return count
 
 
-@kernel(seconds_per_row=2e-5, compile_seconds=0.5, allocates=False)
-def _repeat_cuts(cuts: Floats, places: Ints, arrays: MeshArrays, is_seam: bool) -> None:
+@kernel(seconds_per_row=1e-5, compile_seconds=0.5, allocates=False)
+def _repeat_cuts(cuts: Floats, places: Ints, arrays: MeshArrays) -> None:
     for cut in range(len(cuts)):
         parent, places[cut + 1] = int(cuts[cut, PARENT]), NO_CELL
         if places[parent] != NO_CELL:
             function = cuts[cut, A], cuts[cut, B], cuts[cut, C], cuts[cut, TOLERANCE]
-            places[parent], places[cut + 1] = split_cell(arrays, int(places[parent]), function, (0.0, 0.0), is_seam)
+            origin, is_seam = (cuts[cut, ORIGIN_X], cuts[cut, ORIGIN_Y]), cuts[cut, SEAM] != 0
+            places[parent], places[cut + 1] = split_cell(arrays, int(places[parent]), function, origin, is_seam)
 
 
 @kernel(seconds_per_row=0, compile_seconds=0.3)
@@ -290,7 +292,7 @@ def _rings(cells: Ints, edges: Ints) -> tuple[Ints, Ints]:
     return corners[:size], starts
 
 
-@kernel(seconds_per_row=2e-5, compile_seconds=0.3, allocates=False)
+@kernel(seconds_per_row=7e-6, compile_seconds=0.3, allocates=False)
 def _outline(cells: Ints, arrays: MeshArrays, per_grain: Point, found: Outline) -> tuple[int, bool]:
     """Returns the rows of the table, and whether every edge is longer than a grain and clearly left of its middle."""
     vertices, edges, (left, table, totals, greatest, largest) = arrays.vertices, arrays.edges, found

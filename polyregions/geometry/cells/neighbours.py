@@ -66,14 +66,18 @@ def cut_neighbours(mesh: Mesh, sites: Sites) -> None:
             np.zeros((count, 2), np.int64),
         )
         stack.candidates[:count], stack.frames[0], stack.votes[0] = np.arange(count), (0, count, sites.k, 0), sites.bias
-        if cut_by_sites(rows, tags, origin, mesh.slack, stack, mesh.arrays):
+        if cut_by_sites(rows, stack, tags, origin, mesh.slack, mesh.arrays):
             return mesh.check()
         mesh.clear()
         room *= 4
 
 
-@kernel(seconds_per_row=2e-3, compile_seconds=1.8, allocates=False)
-def cut_by_sites(rows: Floats, tags: Ints, origin: Point, slack: Point, stack: Stack, arrays: MeshArrays) -> bool:
+def _interpreted_seconds(rows: Floats, stack: Stack, *_: object) -> float:
+    return 4e-4 * len(rows) * float(stack.frames[0, PLACES]) ** 0.5
+
+
+@kernel(_interpreted_seconds, compile_seconds=1.8, allocates=False)
+def cut_by_sites(rows: Floats, stack: Stack, tags: Ints, origin: Point, slack: Point, arrays: MeshArrays) -> bool:
     """Rows are (a, b, c, noise). False if the stack was too small."""
     frames, waiting = stack.frames, stack.waiting
     waiting[0, CELL], waiting[0, DEPTH], top, steps, visit = 0, 1, 1, 0, 0
@@ -105,11 +109,6 @@ def cut_by_sites(rows: Floats, tags: Ints, origin: Point, slack: Point, stack: S
             if part != NO_CELL:
                 waiting[top, CELL], waiting[top, DEPTH], top = part, depth + 1, top + 1
     return True
-
-
-@inlined
-def _score(rows: Floats, site: int, corners: Floats, corner: int) -> float:
-    return rows[site, A] * corners[corner, 0] + rows[site, B] * corners[corner, 1] + rows[site, C]
 
 
 @inlined
@@ -147,38 +146,41 @@ def _keep_candidates(rows: Floats, tags: Ints, stack: Stack, corners: int, depth
     Twins that hold some of the places and not all stay candidates. Returns whether there are any.
     """
     candidates, frames, limits, sides = stack.candidates, stack.frames, stack.limits, stack.sides
-    start, end = frames[depth, START], frames[depth, END]
+    start, end, points = frames[depth, START], frames[depth, END], stack.corners
     middle = start + frames[depth, PLACES]
     for corner in range(corners):
-        floor, ceiling = np.inf, -np.inf
+        x, y, floor = points[corner, 0], points[corner, 1], np.inf
         for place in range(start, middle):
-            floor = min(floor, _score(rows, candidates[place], stack.corners, corner))
-        limits[corner, FLOOR], limits[corner, CEILING] = floor, ceiling
+            site = candidates[place]
+            score = rows[site, A] * x + rows[site, B] * y + rows[site, C]
+            floor = score if score < floor else floor
+        limits[corner, FLOOR], limits[corner, CEILING] = floor, -np.inf
     for place in range(start, end):
         if tags[candidates[place], TWINS] != ALONE:
             sides[tags[candidates[place], TWINS], int(place >= middle)] = visit
 
     is_tied, kept = False, middle
     for place in range(middle, end):
-        site, gain = candidates[place], -np.inf
+        site = candidates[place]
+        a, b, c, noise, may_gain = rows[site, A], rows[site, B], rows[site, C], rows[site, 3], False
         for corner in range(corners):
-            score = _score(rows, site, stack.corners, corner)
-            gain, limits[corner, CEILING] = (
-                max(gain, score - limits[corner, FLOOR]),
-                max(limits[corner, CEILING], score),
-            )
+            score = a * points[corner, 0] + b * points[corner, 1] + c
+            may_gain |= score - limits[corner, FLOOR] > noise
+            if score > limits[corner, CEILING]:
+                limits[corner, CEILING] = score
         is_twin = tags[site, TWINS] != ALONE and sides[tags[site, TWINS], 0] == visit
-        if gain > rows[site, 3] or is_twin:
+        if may_gain or is_twin:
             candidates[kept], kept, is_tied = site, kept + 1, is_tied or is_twin
 
     for each in range(stack.votes.shape[1]):
         stack.votes[depth, each] = stack.votes[depth - 1, each]
     first = middle
     for place in range(middle - 1, start - 1, -1):
-        site, loss = candidates[place], -np.inf
+        site = candidates[place]
+        a, b, c, noise, may_lose = rows[site, A], rows[site, B], rows[site, C], rows[site, 3], False
         for corner in range(corners):
-            loss = max(loss, limits[corner, CEILING] - _score(rows, site, stack.corners, corner))
-        if loss > rows[site, 3] or (tags[site, TWINS] != ALONE and sides[tags[site, TWINS], 1] == visit):
+            may_lose |= limits[corner, CEILING] - (a * points[corner, 0] + b * points[corner, 1] + c) > noise
+        if may_lose or (tags[site, TWINS] != ALONE and sides[tags[site, TWINS], 1] == visit):
             first -= 1
             candidates[first] = site
         else:
@@ -254,7 +256,7 @@ def _best_bisector(rows: Floats, tags: Ints, stack: Stack, corners: int, depth: 
             low, high = np.inf, -np.inf
             for corner in range(corners):
                 value = a * stack.corners[corner, 0] + b * stack.corners[corner, 1] + c
-                low, high = min(low, value), max(high, value)
+                low, high = value if value < low else low, value if value > high else high
             if high > tolerance and low < -tolerance and min(high, -low) > most * (high - low):
                 best, most = (a, b, c, tolerance), min(high, -low) / (high - low)
     return best

@@ -1,113 +1,110 @@
 """A ReLU network's cells, tile by tile: a tile is quartered until the network is small there, or one class wins it."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+import math
 
 import numpy as np
 
 from ...basics.arrays import Floats
+from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, kernel
 from ...basics.errors import NotExactError
-from ...forms.planar import PlaneNetwork
+from ...forms.planar import Layer, PlaneNetwork
 from ..box import Box, at_shares
-from .bounds import shrink
-from .mesh import OWNER, Mesh
-from .pace import Judge, Pace, paced
-from .pieces import SmallNetwork, cut_pieces, expect_pieces
+from ..predicates import Point
+from .bounds import Ranges, SmallNetwork, shrunk, small_network
+from .mesh import OVERFLOWED, OWNER, Mesh, MeshArrays, split_cell
+from .pieces import cut_pieces
+from .tiles import HOPELESS, OFFSET, Judge, Pace, cut_in_tiles, divide, seams
 
-SMALL = 70  # units that may switch
-WORTH_BOUNDING = 15_000  # cells in a tile; with more, the bounds are too loose to shrink anything
+SMALL = 18  # units that may switch
+WORTH_BOUNDING = 3_500  # cells in a tile; with more, the bounds are too loose to shrink anything
+WORTH_REPLAYING = 14_000  # the same, where each tile costs a pass through torch
 LEAST_STEPS = 2**14  # of the slack, across a tile that is still divided
-SEAM = 0.4903  # where a tile is divided: off its middle, so that no seam lies on a line of a symmetric network
 SAMPLE_SIDE = 1 / 8
-HOPELESS = 6  # times max_cells, by an estimate
-
-
-# How a tile is cut: the class that wins all of it, the network to cut it by, or the plans of its quarters.
-Plan: TypeAlias = "int | SmallNetwork | list[Plan]"
-
-
-class Tile(NamedTuple):
-    cell: int
-    box: Box
-
-
-class _Planner:
-    """Touches no mesh, so that threads can share it."""
-
-    def __init__(self, mesh: Mesh, network: PlaneNetwork, by_class: bool) -> None:
-        self.window, self.slack, self.max_cells = mesh.box, mesh.slack, max(mesh.max_cells, 10_000)
-        self.network, self.by_class = network, by_class
-
-    def share(self, box: Box) -> float:
-        window = self.window
-        return (box[1] - box[0]) / (window[1] - window[0]) * (box[3] - box[2]) / (window[3] - window[2])
-
-    def can_divide(self, box: Box) -> bool:
-        return min((box[1] - box[0]) / self.slack[0], (box[3] - box[2]) / self.slack[1]) > LEAST_STEPS
-
-    @np.errstate(all="ignore")  # values that are not finite are refused by name
-    def plan(self, box: Box, pace: Pace) -> Plan:
-        pace.begin(self.share(box))
-        if shrunk := shrink(self.network, [box], self.by_class):
-            return self._plan_small(shrunk[0], box, SMALL, 0, pace)
-        if not self.can_divide(box) or self.share(box) * self.max_cells < 8:
-            raise NotExactError("Too many of the network's units switch in one spot of the window.")
-        return [self.plan(quarter, pace) for quarter in _quarters(box)]
-
-    def _plan_small(self, small: SmallNetwork | int, box: Box, allowed: float, before: int, pace: Pace) -> Plan:
-        """With up to `allowed` units, the tile is cut as it is. The tile around it had `before`."""
-        if isinstance(small, int):
-            pace.done.append(self.share(box))
-            return small
-        # Lines that coincide or meet in one point stay together however small the tile, so give in to them.
-        allowed = 1.7 * allowed if before and small.units > 0.85 * before else SMALL
-        if small.units <= allowed or not self.can_divide(box) or (small.units > 0.7 * before and small.is_fan()):
-            pace.done.append(self.share(box))
-            return small.straightened()
-        pace.begin(self.share(box))
-        quarters = _quarters(box)
-        shrunk = shrink(small, quarters, self.by_class)
-        assert shrunk is not None
-        return [self._plan_small(each, quarter, allowed, small.units, pace) for each, quarter in zip(shrunk, quarters)]
 
 
 def cut_network(mesh: Mesh, network: PlaneNetwork, by_class: bool, judge: Judge | None = None) -> None:
     """With `by_class`, cells get their winner, and are left whole where one class provably wins. Else all are cut."""
-    planner, tiles = _Planner(mesh, network, by_class), [Tile(0, mesh.box)]
-    if (estimate := _estimated_cells(network, mesh.box)) > HOPELESS * planner.max_cells:
+    most_cells = max(mesh.max_cells, 10_000)
+    if (estimate := _estimated_cells(network, mesh.box)) > HOPELESS * most_cells:
         raise mesh.too_many(f"roughly {estimate:,}")
-    while estimate > WORTH_BOUNDING * len(tiles) and planner.can_divide(tiles[0].box):
-        tiles = [quarter for tile in tiles for quarter in _divided(mesh, tile)]
-    with paced(lambda tile, pace: planner.plan(tile.box, pace), tiles, judge) as plans:
-        for done, (tile, plan) in enumerate(plans, 1):
-            leaves = list(_leaves(mesh, tile, plan))
-            expect_pieces([small for _, small in leaves], len(tiles) - done + 1)
-            for cell, small in leaves:
-                cut_pieces(mesh, cell, small)
-            cells = len(mesh) * len(tiles) / done
-            if len(mesh) > max(mesh.max_cells / 20, 10_000) and cells > HOPELESS * mesh.max_cells:
-                raise mesh.too_many(f"roughly {cells:,.0f}")
+    tiles = estimate / (WORTH_BOUNDING if isinstance(network.stages[-1], Layer) else WORTH_REPLAYING)
+    side = max(round(math.sqrt(tiles)), 1) if _can_divide(mesh.box, mesh.slack) else 1
+
+    @np.errstate(all="ignore")  # values that are not finite are refused by name
+    def cut(part: Mesh, pace: Pace) -> None:
+        pending = [(0, part.box, 1.0)]
+        while pending:
+            cell, box, share = pending.pop()
+            pace.begin(share)
+            if small := small_network(network, box, by_class):
+                cut_by_units.expect(_interpreted_seconds(small) * (pace.tiles - pace.shown) / share)
+                is_fan = estimate < len(small.slopes) and _is_fan(small)
+                cut_small(part, cell, box, small, by_class, math.inf if is_fan else SMALL)
+                pace.finish()
+            elif _can_divide(box, mesh.slack) and share / pace.tiles * most_cells >= 8:
+                pending += [(*quarter, share / 4) for quarter in divide(part, cell, box, *seams(box, 2))]
+            else:
+                raise NotExactError("Too many of the network's units switch in one spot of the window.")
+
+    cut_in_tiles(mesh, *seams(mesh.box, side), lambda: cut, judge)
 
 
-def _leaves(mesh: Mesh, tile: Tile, plan: Plan) -> Iterator[tuple[int, SmallNetwork]]:
-    """Divide the tile as planned, and give the cells that are still to be cut."""
-    if isinstance(plan, SmallNetwork):
-        yield tile.cell, plan
-    elif isinstance(plan, int):
-        mesh.cells[tile.cell, OWNER] = plan
-    else:
-        for quarter, its_plan in zip(_divided(mesh, tile), plan):
-            yield from _leaves(mesh, quarter, its_plan)
+def cut_small(mesh: Mesh, cell: int, box: Box, network: SmallNetwork, by_class: bool = True, small: float = 0) -> None:
+    terms, ranges = np.empty_like(network.weights), Ranges.empty(len(network.slopes), len(network.noise))
+    cut_by_units(network, cell, box, by_class, float(small), mesh.slack, mesh.arrays, terms, ranges)
+    mesh.check()
 
 
-def _quarters(box: Box) -> list[Box]:
-    x, y = box[0] + SEAM * (box[1] - box[0]), box[2] + SEAM * (box[3] - box[2])
-    return [(*across, *upright) for across in ((box[0], x), (x, box[1])) for upright in ((box[2], y), (y, box[3]))]
+def _is_fan(network: SmallNetwork) -> bool:
+    """Whether all units switch at one point, as they do without biases. Tiles would only add to its few cells."""
+    slopes, constants = network.weights[:2, : len(network.slopes)].T, network.weights[2, : len(network.slopes)]
+    point = np.linalg.lstsq(slopes, -constants)[0]
+    return bool((abs(slopes @ point + constants) <= 1e-9 * abs(slopes).sum(axis=1) * abs(point).max()).all())
 
 
-def _divided(mesh: Mesh, tile: Tile) -> list[Tile]:
-    boxes = _quarters(tile.box)
-    return list(map(Tile, mesh.divide(tile.cell, [boxes[0][1]], [boxes[0][3]]), boxes))
+def _interpreted_seconds(network: SmallNetwork, *_: object) -> float:
+    return 1e-4 + 3e-5 * len(network.slopes) ** 2
+
+
+@inlined
+def _can_divide(box: Box, slack: Point) -> bool:
+    return min((box[1] - box[0]) / slack[0], (box[3] - box[2]) / slack[1]) > LEAST_STEPS
+
+
+@kernel(_interpreted_seconds, compile_seconds=2.2)
+def cut_by_units(
+    whole: SmallNetwork,
+    root: int,
+    root_box: Box,
+    by_class: bool,
+    small: float,
+    slack: Point,
+    arrays: MeshArrays,
+    terms: Floats,
+    ranges: Ranges,
+) -> None:
+    pending = [(root, root_box, whole, small)]  # with the units that a tile may have, to be cut as it is
+    steps = 0
+    while len(pending) and not arrays.counts[OVERFLOWED]:
+        cell, box, network, allowed = pending.pop()
+        units = len(network.slopes)
+        steps = heed_interrupt(steps, QUICK_STEPS, 32 + units * units // 4)
+        if by_class and len(network.classes) == 1:
+            arrays.cells[cell, OWNER] = network.classes[0]
+        elif units <= allowed or not _can_divide(box, slack):
+            cut_pieces(network, slack, arrays, cell)
+        else:
+            x, y = box[0] + (1 - OFFSET) / 2 * (box[1] - box[0]), box[2] + (1 - OFFSET) / 2 * (box[3] - box[2])
+            halves = split_cell(arrays, cell, (1.0, 0.0, -x, 0.0), (0.0, 0.0), True)
+            for right in range(0 if arrays.counts[OVERFLOWED] else 2):
+                quarters = split_cell(arrays, halves[right], (0.0, 1.0, -y, 0.0), (0.0, 0.0), True)
+                for up in range(2):
+                    part = x if right else box[0], box[1] if right else x, y if up else box[2], box[3] if up else y
+                    less = shrunk(network, part, terms, ranges)
+                    # Lines that coincide or meet in one point stay together however small the tile, so give in to them.
+                    pending.append(
+                        (quarters[up], part, less, 1.7 * allowed if len(less.slopes) > 0.85 * units else small)
+                    )
 
 
 @np.errstate(invalid="ignore", over="ignore")

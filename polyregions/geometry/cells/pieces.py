@@ -1,58 +1,14 @@
 """Cutting one cell by a small network's units and then by its scores, depth first."""
 
-from itertools import pairwise
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable, kernel
+from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable
 from ..predicates import Point
-from .mesh import NO_CELL, OWNER, TOLERANCE, A, B, C, Function, Mesh, MeshArrays, load_corners, split_cell
+from .bounds import BENDS, SmallNetwork
+from .mesh import NO_CELL, OWNER, TOLERANCE, A, B, C, Function, MeshArrays, load_corners, split_cell
 
 CELL, NEXT_UNIT = range(2)  # the columns of the pieces that wait
-
-
-class SmallNetwork(NamedTuple):
-    """Columns are units in layer order, and then scores. Each is a weighted sum of the rows' values.
-
-    The rows are x - origin[0], y - origin[1], 1, and then each unit's bend: its ReLU, less its slope times itself.
-    """
-
-    weights: Floats  # (3 + units, units + scores)
-    slopes: Floats  # (units,)
-    layer_ends: list[int]
-    classes: Ints  # (scores,)
-    origin: Point
-    noise: Floats  # (units + scores,): how far rounding may have moved each column
-
-    @property
-    def units(self) -> int:
-        return len(self.weights) - 3
-
-    def is_fan(self) -> bool:
-        """Whether all units switch at one point, as they do without biases. Such a network has few cells."""
-        slopes, constants = self.weights[:2, : self.units].T, self.weights[2, : self.units]
-        point = np.linalg.lstsq(slopes, -constants)[0]
-        return bool((abs(slopes @ point + constants) <= 1e-9 * abs(slopes).sum(axis=1) * abs(point).max()).all())
-
-    def straightened(self) -> "SmallNetwork":
-        """With all slopes zero, so that a unit that is off adds nothing."""
-        weights = self.weights.copy()
-        for start, stop in reversed(list(pairwise([0, *self.layer_ends]))):
-            lines = weights[: 3 + start, start:stop] * self.slopes[start:stop]
-            weights[: 3 + start, stop:] -= lines @ weights[3 + start : 3 + stop, stop:]
-        return self._replace(weights=weights, slopes=np.zeros(self.units))
-
-
-def cut_pieces(mesh: Mesh, cell: int, network: SmallNetwork) -> None:
-    """Cut until every piece is affine and has one winner, who then owns it. The network must be straightened."""
-    weights, _, layer_ends, classes, origin, noise = network
-    ends = np.array(layer_ends, np.int64)
-    cut_by_units(
-        np.ascontiguousarray(weights), ends, classes.astype(np.int64), origin, noise, mesh.slack, mesh.arrays, cell
-    )
-    mesh.check()
 
 
 @inlined
@@ -65,27 +21,29 @@ def _extremes(function: Function, corners: Floats, count: int) -> tuple[float, f
     least, most = np.inf, -np.inf
     for corner in range(count):
         value = function[A] * corners[corner, 0] + function[B] * corners[corner, 1] + function[C]
-        least, most = min(least, value), max(most, value)
+        least, most = value if value < least else least, value if value > most else most
     return least, most
 
 
-def _interpreted_seconds(weights: Floats, *_: Any) -> float:
-    return 1e-4 + 2e-7 * len(weights) ** 3
+@inlined
+def _add_bend(maps: Floats, piece: int, gain: float, function: Function, onward: Floats, first: int) -> None:
+    if gain != 0:
+        a, b, c = gain * function[A], gain * function[B], gain * function[C]
+        for column in range(np.uint64(first), np.uint64(len(onward))):
+            weight = onward[column]
+            maps[piece, A, column] += a * weight
+            maps[piece, B, column] += b * weight
+            maps[piece, C, column] += c * weight
 
 
-@kernel(_interpreted_seconds, compile_seconds=1.2)
-def cut_by_units(
-    weights: Floats,
-    layer_ends: Ints,
-    classes: Ints,
-    origin: Point,
-    noise: Floats,
-    slack: Point,
-    arrays: MeshArrays,
-    root: int,
-) -> None:
-    """Each piece holds the affine map of all later columns. An active unit adds to it by rank one."""
-    units, columns = len(weights) - 3, weights.shape[1]
+@jitable
+def cut_pieces(network: SmallNetwork, slack: Point, arrays: MeshArrays, root: int) -> None:
+    """Until every piece is affine and has one winner, who then owns it.
+
+    Each piece holds the affine map of all later columns, to which each unit's bend adds by rank one.
+    """
+    weights, slopes, layer_ends, classes, origin, noise = network
+    units, columns = len(slopes), len(noise)
     maps = np.empty((units + 1, 3, columns))  # a stack, because a piece waits only while its sibling is cut further
     for row in range(3):
         for column in range(columns):  # to assign a whole array would take seconds to compile
@@ -108,20 +66,18 @@ def cut_by_units(
                 break
             function = _function(maps[top, A, unit], maps[top, B, unit], maps[top, C, unit], noise[unit], slack)
             least, most = _extremes(function, corners, count)
-            if most > function[TOLERANCE]:
-                if least < -function[TOLERANCE]:
-                    waiting[top, CELL], cell = split_cell(arrays, cell, function, origin, False)
-                    waiting[top, NEXT_UNIT], count = unit + 1, 0
-                    for row in range(3):
-                        for column in range(np.uint64(unit + 1), np.uint64(columns)):
-                            maps[top + 1, row, column] = maps[top, row, column]
-                    top += 1
-                while layer_ends[layer] <= unit:
-                    layer += 1
+            while layer_ends[layer] <= unit:
+                layer += 1
+            is_on, onward, first = most > function[TOLERANCE], weights[BENDS + unit], layer_ends[layer]
+            if is_on and least < -function[TOLERANCE]:
+                waiting[top, CELL], cell = split_cell(arrays, cell, function, origin, False)
+                waiting[top, NEXT_UNIT], count = unit + 1, 0
                 for row in range(3):
-                    factor = function[row]
-                    for column in range(np.uint64(layer_ends[layer]), np.uint64(columns)):
-                        maps[top, row, column] += factor * weights[3 + unit, column]
+                    for column in range(np.uint64(unit + 1), np.uint64(columns)):
+                        maps[top + 1, row, column] = maps[top, row, column]
+                _add_bend(maps, top, -slopes[unit], function, onward, first)
+                top += 1
+            _add_bend(maps, top, (1.0 if is_on else 0.0) - slopes[unit], function, onward, first)
             unit += 1
         if cell != NO_CELL:
             winner, rival = _contest(maps[top], units, noise, slack, corners, count)
@@ -179,8 +135,3 @@ def _cut_by_scores(
             if negative != NO_CELL and positive != NO_CELL:
                 pending.append(negative)
                 pending.append(positive)
-
-
-def expect_pieces(networks: list[SmallNetwork], times: int) -> None:
-    """Announce that these will be cut, and then as many again, so many times in all."""
-    cut_by_units.expect(times * sum(_interpreted_seconds(network.weights) for network in networks))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
-from ...basics.compiling import inlined, kernel
+from ...basics.compiling import inlined, kernel, unsigned
 from ...basics.errors import NotExactError
 from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, PlaneTrees, SplitTrees
 from ..box import grain
@@ -77,7 +77,7 @@ def span(shape: Shape, feature: int) -> tuple[float, float]:
         a, b, low, high = directions[feature, 0], directions[feature, 1], np.inf, -np.inf
         for corner in range(state[COUNT]):
             value = a * corners[corner, 0] + b * corners[corner, 1]
-            low, high = min(low, value), max(high, value)
+            low, high = value if value < low else low, value if value > high else high
         spans[feature, LOW], spans[feature, HIGH], spanned[feature] = low, high, state[NUMBER]
     return spans[feature, LOW], spans[feature, HIGH]
 
@@ -89,8 +89,8 @@ def next_open(links: Ints, levels: Floats, base: int, node: int, shape: Shape) -
     It rounds just as `split_cell` does, so the two always agree on what crosses.
     """
     while links[node, FEATURE] != LEAF:
-        feature = np.uint32(links[node, FEATURE])
-        (low, high), tolerance = span(shape, feature), shape.directions[feature, 2]  # type: ignore[arg-type]
+        feature = unsigned(links[node, FEATURE])
+        (low, high), tolerance = span(shape, feature), shape.directions[feature, 2]
         if high - levels[node] <= tolerance:
             node = base + links[node, FIRST]
         elif low - levels[node] >= -tolerance:
@@ -130,7 +130,7 @@ def prune(
         node = next_open(links, levels, base, node, shape)
 
 
-@kernel(seconds_per_row=8e-6, compile_seconds=0.5)
+@kernel(seconds_per_row=2e-6, compile_seconds=0.5)
 def _prune_all(
     links: Ints, levels: Floats, roots: Ints, shape: Shape, copies: Ints, copied: Floats, pending: Ints
 ) -> Ints:

@@ -139,7 +139,8 @@ def enter_class(
     """Add up a class's score in every place, and let it take those where it beats the classes before it."""
     leaves, steps, best, column, winners = raster.leaves, raster.steps, raster.best, raster.column, raster.winners
     width, height = raster.counts[0] + 2, raster.counts[1] + 1
-    steps[: width * (height + 1)] = 0.0
+    for place in range(width * (height + 1)):
+        steps[place] = 0.0
     for leaf in range(count):
         own = each - raster.firsts[leaf]
         value = values[leaves[leaf, ITEM], own] if 0 <= own < values.shape[1] else 0.0
@@ -149,7 +150,8 @@ def enter_class(
             steps[low + leaves[leaf, HIGH_X]] -= value
             steps[high + leaves[leaf, LOW_X]] -= value
             steps[high + leaves[leaf, HIGH_X]] += value
-    column[:width] = bias
+    for x in range(width):
+        column[x] = bias
     for y in range(height):
         start, total = y * width, 0.0
         row_steps, row_best, row_winners = steps[start:], best[start:], winners[start:]
@@ -172,7 +174,8 @@ def cut_by_winners(arrays: MeshArrays, cell: int, raster: Raster) -> None:
     lines, pending, winners = raster.lines, raster.pending, raster.winners
     width, height = raster.counts[0] + 2, raster.counts[1] + 1
     upright, level = raster.upright, raster.level
-    upright[:width] = 0
+    for x in range(width):
+        upright[x] = 0
     for y in range(height):
         start, total = y * width, 0
         here, right, below = winners[start:], winners[start + 1 :], winners[max(start - width, 0) :]

@@ -11,19 +11,18 @@ A cell's copies lie on a stack, after those of the cell that it was cut from:
 """
 
 import copy
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...basics.arrays import Floats, Ints, even_shares
-from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, kernel
+from ...basics.compiling import QUICK_STEPS, heed_interrupt, inlined, kernel, unsigned
 from ...forms.planar import FEATURE, FIRST, FIRST_SCORE, LEAF, ROOT, SECOND, PlaneTrees, SplitTrees
-from ..box import Box, at_shares
-from .mesh import NO_CELL, OVERFLOWED, OWNER, TIED, VERTICES, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
-from .pace import Judge, Pace, paced
+from ..box import at_shares
+from .mesh import OVERFLOWED, OWNER, TIED, VERTICES, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
 from .pruning import COUNT, HIGH, LOW, NUMBER, Shape, largest_sum, next_open, prune, reached, span
 from .raster import MOST_NODES, Raster, cut_by_winners, enter_class, find_grid, lay_out, rank
+from .tiles import Cut, Judge, Pace, cut_in_tiles, seams
 
 NODES_START, NODES_END, ROOTS_START, ROOTS_END, LIVE = range(5)  # the columns of frames
 CELL, DEPTH, NODE = range(3)  # of a waiting cell: itself, the frame with its trees, and where a lone tree goes on
@@ -31,7 +30,6 @@ NO_ROOT = -1
 
 WORTH_TILING = 10_000  # nodes
 MOST_COPIED = 2**24  # nodes, over all threads
-OFFSET = 0.0193  # of a tile, so that no seam lies on a round number
 WORTH_SAMPLING = 30_000  # nodes
 FEW_SAMPLES, SAMPLES, SAMPLE_SIDE = 48, 384, 1 / 128
 HOPELESS = 1.25  # times max_cells, by the samples
@@ -59,6 +57,8 @@ class _Cutter:
         """`ranks` is how many there are along the longer axis, or 0 unless the levels are ranks."""
         self.forest, self.directions, self.bias, self.noise = forest, directions, trees.bias, _noise(forest, trees)
         self.stack, self.raster, self.is_ranked = self._new_stack(4), Raster.empty(ranks), ranks > 0
+        is_lone = len(forest.roots) == 1
+        self.interpreted_seconds = len(forest.levels) * (3e-5 if is_lone else 4e-5 if ranks else 2.5e-4)
 
     def copy(self) -> "_Cutter":
         """For another thread."""
@@ -91,10 +91,17 @@ class _Cutter:
         self.forest = self.forest._replace(links=stack.links[: len(links)], levels=stack.levels[: len(levels)])
         return stack
 
-    def cut(self, mesh: Mesh) -> None:
+    def cut(self, mesh: Mesh, share: float = 1.0) -> None:
+        """`share` is how much of the window the mesh covers."""
         shape = Shape.empty(self.directions, len(mesh.arrays.vertices))
         while not cut_by_trees(
-            self.forest.levels, self.forest.values, self.noise, self.stack, shape, self.raster, mesh.arrays
+            self.interpreted_seconds * share,
+            self.forest.values,
+            self.noise,
+            self.stack,
+            shape,
+            self.raster,
+            mesh.arrays,
         ):
             self.stack = self._new_stack(len(self.stack.frames) // 8)
             mesh.clear()
@@ -113,10 +120,11 @@ def cut_trees(mesh: Mesh, trees: PlaneTrees, judge: Judge | None = None) -> None
         mesh.clear()
     cutter = _Cutter(forest, directions, trees, max(map(len, coordinates), default=0))
     del forest  # the cutter has its own copy
+    cut_by_trees.expect(cutter.interpreted_seconds)
     if len(cutter.forest.levels) > WORTH_SAMPLING and len(cutter.forest.roots) > 1:
         _refuse_if_hopeless(cutter, mesh)
     if len(cutter.forest.levels) > WORTH_TILING and len(cutter.forest.roots) > 1:
-        _cut_in_tiles(cutter, mesh, judge)
+        _cut_tiles(cutter, mesh, judge)
     else:
         cutter.cut(mesh)
     vertices, mesh.box = mesh.arrays.vertices[: mesh.counts[VERTICES]], box
@@ -124,36 +132,26 @@ def cut_trees(mesh: Mesh, trees: PlaneTrees, judge: Judge | None = None) -> None
         vertices[:, axis] = by_rank[vertices[:, axis].astype(np.intp)]
 
 
-def _cut_in_tiles(cutter: _Cutter, mesh: Mesh, judge: Judge | None) -> None:
-    """Each tile is cut in a mesh of its own, on any thread. Its cuts are then repeated in the window's, in order."""
-    nodes = len(cutter.forest.levels)
-    side, (x_min, x_max, y_min, y_max) = (4 if nodes < 16 * WORTH_TILING else 8), mesh.box
-    shares = np.append(0, np.arange(1 - OFFSET, side - 1) / side)
-    xs, ys = (low + shares * (high - low) for low, high in ((x_min, x_max), (y_min, y_max)))
+def _cut_tiles(cutter: _Cutter, mesh: Mesh, judge: Judge | None) -> None:
+    nodes, spare = len(cutter.forest.levels), [cutter]
+    xs, ys = seams(mesh.box, 4 if nodes < 16 * WORTH_TILING else 8)
     if cutter.is_ranked:
-        xs, ys = np.unique(np.floor(xs)), np.unique(np.floor(ys))
-    boxes = [(*across, *upright) for across in pairwise([*xs, x_max]) for upright in pairwise([*ys, y_max])]
-    spare = [(cutter, Mesh(mesh.box, len(mesh.cells), mesh.max_cells, keeps_cuts=True))]
+        xs, ys = (np.unique(np.floor(between[between >= 1])) for between in (xs, ys))
 
-    def cut(tile: tuple[int, Box], pace: Pace) -> tuple[Floats, Ints]:
-        pace.begin(1 / len(boxes))
+    def new_cut() -> Cut:
         try:
-            own, part = spare.pop()
+            own = spare.pop()
         except IndexError:
-            own, part = cutter.copy(), Mesh(mesh.box, len(mesh.cells), mesh.max_cells, keeps_cuts=True)
-        part.box = tile[1]
-        part.clear()
-        own.cut(part)
-        result = part.arrays.cuts[1 : len(part)].copy(), part.cells[: len(part), OWNER].copy()
-        spare.append((own, part))
-        pace.done.append(1 / len(boxes))
-        return result
+            own = cutter.copy()
 
-    tiles = list(zip(mesh.divide(0, xs[1:].tolist(), ys[1:].tolist()), boxes))
-    with paced(cut, tiles, judge, max(2, MOST_COPIED // nodes)) as results:
-        for (cell, _), (cuts, owners) in results:
-            places = mesh.repeat(cell, cuts)
-            mesh.cells[places[places != NO_CELL], OWNER] = owners[places != NO_CELL]
+        def cut(part: Mesh, pace: Pace) -> None:
+            pace.begin(1)
+            own.cut(part, 1 / pace.tiles)
+            pace.finish()
+
+        return cut
+
+    cut_in_tiles(mesh, xs, ys, new_cut, judge, max(2, MOST_COPIED // nodes))
 
 
 def _noise(forest: SplitTrees, trees: PlaneTrees) -> float:
@@ -176,15 +174,15 @@ def _refuse_if_hopeless(cutter: _Cutter, mesh: Mesh) -> None:
         (x_min, y_min), (x_max, y_max) = at_shares(mesh.box, np.array([corner, corner + SAMPLE_SIDE])).tolist()
         sample = Mesh((x_min, x_max, y_min, y_max), allowed + 1, mesh.max_cells)
         try:
-            cutter.cut(sample)
+            cutter.cut(sample, SAMPLE_SIDE**2)
         except MeshFullError:
             raise mesh.too_many(f"roughly {most:,} or more") from None
         cells += len(sample) - 1
 
 
-@kernel(seconds_per_row=1e-4, compile_seconds=2.5, allocates=False)
+@kernel(lambda seconds, *_: seconds, compile_seconds=2.5, allocates=False)
 def cut_by_trees(
-    levels: Floats,
+    seconds: float,
     values: Floats,
     noise: float,
     stack: Stack,
@@ -192,7 +190,7 @@ def cut_by_trees(
     raster: Raster,
     arrays: MeshArrays,
 ) -> bool:
-    """False if the stack was too small. `levels` are those of frame 0, and show the size of the job."""
+    """False if the stack was too small. `seconds` is what the job would take interpreted."""
     frames, waiting, links = stack.frames, stack.waiting, stack.links
     waiting[0, CELL], waiting[0, DEPTH], waiting[0, NODE], top, steps = 0, 0, stack.roots[0, ROOT], 1, 0
     while top and not arrays.counts[OVERFLOWED]:
@@ -303,8 +301,8 @@ def _bound_scores(values: Floats, stack: Stack, shape: Shape, depth: int) -> Non
 def _range_of(values: Floats, leaves: Ints, count: int, column: int) -> tuple[float, float]:
     low, high = np.inf, -np.inf
     for leaf in range(count):
-        value = values[np.uint32(leaves[leaf]), np.uint32(column)]
-        low, high = min(low, value), max(high, value)
+        value = values[unsigned(leaves[leaf]), unsigned(column)]
+        low, high = value if value < low else low, value if value > high else high
     return low, high
 
 

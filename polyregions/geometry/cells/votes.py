@@ -5,9 +5,9 @@ import numpy as np
 from ...basics.arrays import Floats, Ints
 from ...basics.progress import progress
 from ...forms.planar import PlaneVotes
-from .bounds import NOISE
+from .bounds import NOISE, SmallNetwork
 from .mesh import NO_CELL, OWNER, Mesh
-from .pieces import SmallNetwork, cut_pieces
+from .networks import cut_small
 
 
 def cut_votes(mesh: Mesh, votes: PlaneVotes) -> None:
@@ -54,4 +54,4 @@ def _break_tie(mesh: Mesh, cell: int, tied: Ints, sums: Floats, rows: Floats) ->
     noise = np.full(
         len(tied), NOISE * (abs(rows) @ [max(map(abs, mesh.box[:2])), max(map(abs, mesh.box[2:])), 1]).max()
     )
-    cut_pieces(mesh, cell, SmallNetwork(sums[tied].T, np.zeros(0), [], tied, (0.0, 0.0), noise))
+    cut_small(mesh, cell, mesh.box, SmallNetwork(sums[tied].T.copy(), np.zeros(0), tied[:0], tied, (0.0, 0.0), noise))

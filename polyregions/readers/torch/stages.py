@@ -6,11 +6,13 @@ import numpy as np
 import torch
 
 from ...basics.arrays import Bools, Floats
-from ...forms.planar import Stage
+from ...forms.planar import Layer, Stage
 from .tape import Tape
 
+MOST_TABULATED = 2**20  # weights of a stage
 
-def stages_of(tape: Tape, spanning_rows: Floats) -> list[Stage]:
+
+def stages_of(tape: Tape, spanning_rows: Floats, most_width: int) -> list[Stage]:
     needed, kinks = tape.needed(), tape.kinks()
     last_use = {source: index for index in needed for source in tape.nodes[index].inputs} | {tape.output: math.inf}
     shapes: dict[int, torch.Size] = {}  # each stage notes them for the next
@@ -40,4 +42,20 @@ def stages_of(tape: Tape, spanning_rows: Floats) -> list[Stage]:
 
         return stage
 
-    return list(map(between, [0, *kinks], [*kinks, math.inf]))
+    return _tabulated(list(map(between, [0, *kinks], [*kinks, math.inf])), most_width)
+
+
+def _tabulated(stages: list[Stage], most_width: int) -> list[Stage]:
+    """Stages become matrices while they are small and carry nothing, and then need neither torch nor its threads.
+
+    The first stays, because it may take a large offset off the coordinates.
+    """
+    width = 2
+    for place, stage in enumerate(stages):
+        if width * most_width > MOST_TABULATED:
+            break
+        rows, carried = stage(np.eye(width + 1, width), np.zeros((width + 1, 0)), np.arange(width + 1) == width)
+        if carried.size:
+            break
+        stages[place], width = Layer(np.ascontiguousarray(rows[:-1]), rows[-1]) if place else stage, rows.shape[1]
+    return stages

@@ -29,7 +29,7 @@ class Taped(Form):
     def on(self, plane: Slice) -> Planes | PlaneNetwork:
         spanning = self.features.transform(plane.spanning_rows())
         if not self.is_linear:
-            return PlaneNetwork(stages_of(self.tape, spanning), self.width)
+            return PlaneNetwork(stages_of(self.tape, spanning, self.width), self.width)
         coefficients = self.tape.replay(spanning, [False, False, True]).T
         if not (np.isfinite(coefficients[:, :2]).all() and np.isfinite(coefficients[:, 2].max())):
             raise NotExactError("Some of the module's values are not finite.")
