@@ -181,11 +181,14 @@ def test_piecewise_estimators_are_hardly_asked(estimator, features, monkeypatch)
 
 
 @pytest.mark.usefixtures("cells_are_quick")
-def test_pixels_right_on_a_trees_thresholds():
+@pytest.mark.parametrize("sign", [1, -1])
+def test_pixels_right_on_a_trees_thresholds(sign):
     X = np.random.default_rng(0).integers(0, 300, (400, 2))
     forest = RandomForestClassifier(5, random_state=0).fit(X, (X // 70).sum(axis=1) % 3)
-    grid = pr.evaluate_grid(forest, ((0, 300), (-0.5, 299.5)), resolution=300)
-    assert (grid.values.flatten().numpy() == forest.predict(pixels(grid))).all()
+    window = pr.Window(sorted([0, sign * 256]), (-0.5, 255.5), origin=[0, 0], basis=[[sign, 0], [0, 1]])
+    for model in (forest, forest.estimators_[0], HistGradientBoostingClassifier(max_iter=5).fit(X, forest.predict(X))):
+        grid = pr.evaluate_grid(model, window, resolution=256)
+        assert (grid.values.flatten().numpy() == model.predict(window.embed(pixels(grid)))).all()
 
 
 @on_every_device
@@ -193,6 +196,7 @@ def test_pixels_right_on_a_trees_thresholds():
 @pytest.mark.parametrize("seconds", [np.inf, 0], ids=["cells", "given up"])
 def test_a_relu_network_gives_its_own_labels_by_either_route(device, response, seconds, monkeypatch):
     monkeypatch.setattr(piecewise, "SHORT_SECONDS", seconds)
+    monkeypatch.setattr(piecewise, "PIXEL_SECONDS", 0)
     monkeypatch.setattr(DenseSource, "estimated_seconds", lambda _: seconds)
     monkeypatch.setattr(networks, "WORTH_BOUNDING", 100)
     network, asked = centred_network(24, 3), []

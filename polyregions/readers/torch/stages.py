@@ -1,6 +1,7 @@
 """A tape with ReLUs, cut at each of them into affine stages."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from .tape import Tape
 MOST_TABULATED = 2**20  # weights of a stage
 
 
-def stages_of(tape: Tape, spanning_rows: Floats, most_width: int) -> list[Stage]:
+def stages_of(tape: Tape, spanning_rows: Floats) -> list[Stage]:
     needed, kinks = tape.needed(), tape.kinks()
     last_use = {source: index for index in needed for source in tape.nodes[index].inputs} | {tape.output: math.inf}
     shapes: dict[int, torch.Size] = {}  # each stage notes them for the next
@@ -42,20 +43,24 @@ def stages_of(tape: Tape, spanning_rows: Floats, most_width: int) -> list[Stage]
 
         return stage
 
-    return _tabulated(list(map(between, [0, *kinks], [*kinks, math.inf])), most_width)
+    return list(map(between, [0, *kinks], [*kinks, math.inf]))
 
 
-def _tabulated(stages: list[Stage], most_width: int) -> list[Stage]:
-    """Stages become matrices while they are small and carry nothing, and then need neither torch nor its threads.
-
-    The first stays, because it may take a large offset off the coordinates.
-    """
+def tabulated(stages: list[Stage], centre: Floats, most_width: int) -> list[Stage]:
+    """Stages become matrices while they are small and carry nothing, and then need neither torch nor its threads."""
     width = 2
     for place, stage in enumerate(stages):
         if width * most_width > MOST_TABULATED:
             break
-        rows, carried = stage(np.eye(width + 1, width), np.zeros((width + 1, 0)), np.arange(width + 1) == width)
+        inputs = np.eye(width + 1, width)
+        inputs[-1] = 0 if place else centre  # which keeps the digits of a window far from the origin
+        rows, carried = stage(inputs, np.zeros((width + 1, 0)), np.arange(width + 1) == width)
         if carried.size:
             break
-        stages[place], width = Layer(np.ascontiguousarray(rows[:-1]), rows[-1]) if place else stage, rows.shape[1]
+        layer, width = Layer(np.ascontiguousarray(rows[:-1]), rows[-1]), rows.shape[1]
+        stages[place] = layer if place else partial(_about, centre, layer)
     return stages
+
+
+def _about(centre: Floats, layer: Layer, points: Floats, carried: Floats, is_point: Bools) -> tuple[Floats, Floats]:
+    return layer(points - is_point[:, None] * centre, carried, is_point)

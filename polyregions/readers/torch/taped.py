@@ -11,7 +11,7 @@ from ...forms.form import Form, Linear
 from ...forms.planar import PlaneNetwork, Planes
 from ...space.slice import Slice
 from ..features import Features
-from .stages import stages_of
+from .stages import stages_of, tabulated
 from .tape import Tape
 
 
@@ -29,7 +29,8 @@ class Taped(Form):
     def on(self, plane: Slice) -> Planes | PlaneNetwork:
         spanning = self.features.transform(plane.spanning_rows())
         if not self.is_linear:
-            return PlaneNetwork(stages_of(self.tape, spanning, self.width), self.width)
+            centre = np.mean([plane.xlim, plane.ylim], axis=1)
+            return PlaneNetwork(tabulated(stages_of(self.tape, spanning), centre, self.width), self.width)
         coefficients = self.tape.replay(spanning, [False, False, True]).T
         if not (np.isfinite(coefficients[:, :2]).all() and np.isfinite(coefficients[:, 2].max())):
             raise NotExactError("Some of the module's values are not finite.")
