@@ -78,6 +78,8 @@ def jobs_of_size(count):
     regions, points = pr.decision_regions(head, UNIT), np.random.default_rng(0).random((10 * count, 2))
     X, few = data(count, 50)[0], even(count // 100)[:2]
     window, lines = pr.Window.pca(X), pr.pairwise_lines(head)
+    angles = np.arange(count) * (2 * np.pi / count)
+    hub = np.vstack([[0, 0], np.c_[np.cos(angles), np.sin(angles)]]), np.append(0, np.full(count, -0.5))
 
     def fresh(use):
         return lambda: use(pickle.loads(pickle.dumps(regions)))
@@ -98,6 +100,9 @@ def jobs_of_size(count):
         "`repr(Regions)`": fresh(repr),
         "`Regions.label_at`, 10n points": fresh(lambda regions: regions.label_at(points)),
         "`Regions.nearest_boundary`, 10n points": fresh(lambda regions: regions.nearest_boundary(points)),
+        "`clip_lines`, one class beside all": partial(
+            pr.clip_lines, pr.pairwise_lines(hub), pr.decision_regions(hub, ((-1, 1), (-1, 1)))
+        ),
         "`nearest_boundary`, 1,000 points": partial(pr.nearest_boundary, head, points[:1000]),
         "`cyclic_lines`": partial(pr.cyclic_lines, head),
         "`pairwise_lines`, n look-ups": lambda: [lines[0, k] for k in range(1, count)],

@@ -65,3 +65,15 @@ def test_regions_closed_form_and_shapely_agree(scale):
 def test_bad_scale(scale, message):
     with pytest.raises(ValueError, match=message):
         pr.nearest_boundary(([[3, 4]], [-12]), [[0, 0]], scale=scale)
+
+
+@pytest.mark.parametrize("features", [2, 30])
+def test_a_large_head_with_twins_and_masked_classes(features):
+    rng = np.random.default_rng(features)
+    sites, X = rng.random((5000, features)), rng.random((40, features))
+    sites[4000:4500] = sites[:500]
+    weight, bias = 2 * sites, np.where(np.arange(5000) % 9, -(sites**2).sum(axis=1), -np.inf)
+    scores = X @ weight.T + bias
+    lengths = np.linalg.norm(weight - weight[scores.argmax(axis=1), None], axis=2)
+    gaps = np.where(lengths > 0, scores.max(axis=1, keepdims=True) - scores, np.inf) / lengths.clip(min=1e-9)
+    np.testing.assert_allclose(pr.nearest_boundary((weight, bias), X).distance, gaps.min(axis=1), rtol=1e-6)

@@ -103,3 +103,13 @@ def test_clipping_two_classes_and_traced_regions():
     assert list(pr.clip_lines(pr.cyclic_lines(model), pr.decision_regions(model, SQUARE))) == [(1, 0)]
     with pytest.raises(ValueError, match="exact=True"):
         pr.clip_lines(pr.cyclic_lines(model), pr.decision_regions(model, SQUARE, exact=False))
+
+
+def test_clipping_where_one_class_touches_all_and_the_labels_come_in_another_order():
+    angles = np.linspace(0, 2 * np.pi, 300, endpoint=False)
+    weight, bias = np.vstack([[0, 0], np.c_[np.cos(angles), np.sin(angles)]]), np.append(0, np.full(300, -0.5))
+    regions = pr.decision_regions((weight, bias), ((-1, 1), (-1, 1)))
+    backwards = pr.pairwise_lines((weight[::-1], bias[::-1]), labels=range(300, -1, -1))
+    clipped = pr.clip_lines(backwards, regions)
+    assert len(clipped) == 600
+    assert [clipped[0, other].length for other in range(1, 301)] == pytest.approx([np.tan(np.pi / 300)] * 300)

@@ -16,6 +16,7 @@ from ..space.frames import copied_rows, is_frame, with_numbers
 from ..space.tables import as_scale, read_table
 
 CHUNK_VALUES = 2**18
+WORTH_SIEVING = 2048  # classes
 
 
 def nearest_boundary(
@@ -47,7 +48,7 @@ def nearest_boundary(
 
     distances, beyond = np.empty(len(points)), np.empty(len(points), np.intp)
     search = _Search(affine, units)
-    step = max(64, CHUNK_VALUES // max(affine.weight.shape)) if len(affine.weight) < 2**18 else 1
+    step = max(min(64, len(units)), CHUNK_VALUES // max(affine.weight.shape)) if len(affine.weight) < 2**18 else 1
     with progress("Distances", len(points), "samples") as advance:
         for start in range(0, len(points), step):
             part = slice(start, start + step)
@@ -67,32 +68,48 @@ class _Search:
         self.size = max(self.centred.max(), -self.centred.min()) or 1.0
         self.centred /= self.size
         self.squares = np.einsum("ij,ij->i", self.centred, self.centred)
+        self.norms, self.classes = np.sqrt(self.squares), np.arange(len(self.squares))
 
     def _differences(self, first: Ints, second: Ints) -> Floats:
         return (self.weight[first] - self.weight[second]) * (self.units / self.size)
 
-    def _lengths(self, winners: Ints) -> Floats:
-        """From each of these classes to every class."""
-        sums = self.squares[winners, None] + self.squares
-        squared = sums - 2 * self.centred[winners] @ self.centred.T
+    def _rivals(self, leads: Floats, winners: Ints) -> Ints | slice:
+        """The classes that may be nearer to any sample than its runner-up is, if those are few."""
+        if len(self.norms) < WORTH_SIEVING:
+            return slice(None)
+        rows, seconds = np.arange(len(leads)), leads.argmin(axis=1)
+        with np.errstate(all="ignore"):
+            reach = 1.001 * leads[rows, seconds] / np.linalg.norm(self._differences(seconds, winners), axis=1)
+            is_far = leads > (reach * (self.norms[winners] + self.norms.max()))[:, None]
+        rivals = np.flatnonzero(~is_far.all(axis=0))
+        return rivals if len(rivals) < len(self.norms) / 4 else slice(None)
+
+    def _lengths(self, winners: Ints, rivals: Ints | slice) -> Floats:
+        """From each of these classes to each of those."""
+        sums = self.squares[winners, None] + self.squares[rivals]
+        squared = sums - 2 * self.centred[winners] @ self.centred[rivals].T
         close, rival = np.nonzero(squared < 1e-4 * sums)  # where that difference has lost digits
         step = max(1, CHUNK_VALUES // len(self.units))
         for start in range(0, len(close), step):
             rows, columns = close[start : start + step], rival[start : start + step]
-            squared[rows, columns] = (self._differences(winners[rows], columns) ** 2).sum(axis=1)
+            squared[rows, columns] = (self._differences(winners[rows], self.classes[rivals][columns]) ** 2).sum(axis=1)
         return np.sqrt(squared)
 
     def nearest(self, scores: Floats) -> tuple[Floats, Ints, Floats]:
         rows, winners = np.arange(len(scores)), scores.argmax(axis=1)
         distinct, place = np.unique(winners, return_inverse=True)
-        lengths, leads = self._lengths(distinct)[place], scores[rows, winners][:, None] - scores
+        leads = np.subtract(scores[rows, winners][:, None], scores, out=scores)
+        leads[rows, winners] = np.inf
+        rivals = self._rivals(leads, winners)
+        lengths, leads = self._lengths(distinct, rivals)[place], leads[:, rivals]
         gaps = np.divide(leads, lengths, out=np.full_like(leads, np.inf), where=lengths > 0)
         # Of several classes that tie at the same place, the steepest wins beyond it.
-        beyond = (lengths * (gaps <= gaps.min(axis=1, keepdims=True) * (1 + 1e-12))).argmax(axis=1)
+        nearest = (lengths * (gaps <= gaps.min(axis=1, keepdims=True) * (1 + 1e-12))).argmax(axis=1)
+        beyond = self.classes[rivals][nearest]
         directions = self._differences(beyond, winners)
         length = np.sqrt(np.einsum("ij,ij->i", directions, directions))
-        found = np.isfinite(gaps[rows, beyond])
+        found = np.isfinite(gaps[rows, nearest])
         with np.errstate(all="ignore"):
-            distances = np.where(found, leads[rows, beyond] / length / self.size, np.inf)
+            distances = np.where(found, leads[rows, nearest] / length / self.size, np.inf)
             moves = directions * self.units * np.where(found, distances / length, np.nan)[:, None]
         return distances, np.where(found, beyond, -1), moves

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from ..basics.arrays import Bools, Floats, Ints
+from ..basics.bulk import collector_paused
 from ..basics.compiling import QUICK_STEPS, filled, heed_interrupt, kernel, uncounted
 from .box import FRAME
 from .partition import HEAD, LEFT, RIGHT, TAIL, Edges, Partition, run_positions, run_starts
@@ -48,6 +49,7 @@ def assemble(edges: Edges) -> Partition:
     return Partition(vertices, corners, across, starts, run_starts(shell_of), region_starts, owners[region_starts[:-1]])
 
 
+@collector_paused()
 def _shells_around_holes(coordinates: Floats, starts: Ints, owners: Ints, is_shell: Bools) -> Ints:
     """For each hole, the smallest shell of its class that covers it."""
     low, high = np.minimum.reduceat(coordinates, starts[:-1]), np.maximum.reduceat(coordinates, starts[:-1])

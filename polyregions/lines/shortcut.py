@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from ..basics.arrays import Array, Floats, Ints
+from ..basics.bulk import collector_paused
 from ..basics.classes import Label, Pair, abridged
 from ..geometry.box import Box, grain
 from ..geometry.partition import gather, run_starts
@@ -38,6 +39,7 @@ class ShortcutReport:
         The part of the pair's line in the window that is a boundary, and the part that is not.
     """
 
+    @collector_paused()
     def __init__(self, lines: PairwiseLines, regions: Regions) -> None:
         classes, count = lines.classes, len(lines.classes)
         lower, higher, boundaries = regions._partition.boundaries()

@@ -177,6 +177,7 @@ class Regions(Mapping[Label, Any]):
         index = self._classes.find(label)
         return index is not None and self._place(index) is not None
 
+    @collector_paused()
     def items(self) -> ItemsView[Label, Any]:
         return dict(zip(self.winners, self._polygons)).items()
 
