@@ -198,3 +198,15 @@ def test_weights_that_are_not_finite(layer, value):
     network[layer].weight.data[0, 0] = value
     with pytest.raises(ValueError, match=r"finite|NaN"):
         pr.decision_regions(network, SQUARE)
+
+
+def test_saturating_units_in_a_wide_window_are_not_quartered_without_end():
+    torch.manual_seed(0)
+    network = nn.Sequential(
+        nn.Linear(2, 16), nn.Hardtanh(), nn.Linear(16, 32), nn.Hardtanh(), nn.Linear(32, 5)
+    ).double()
+    for weight in network.parameters():
+        nn.init.normal_(weight)
+    regions = pr.decision_regions(network, ((-1000, 1000),) * 2, exact=True, max_cells=60_000)
+    points = np.random.default_rng(0).normal(size=(2000, 2)) * np.geomspace(1, 200, 2000)[:, None]
+    assert (check_partition(regions).label_at(points) == predictor(network)(points)).all()

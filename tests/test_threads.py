@@ -10,13 +10,14 @@ import shapely
 import torch
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 from torch import nn
 
 import polyregions as pr
 from benchmarks.baselines import centred_network
 from polyregions.basics import compiling
-from polyregions.geometry.cells import bounds, networks, trees
+from polyregions.geometry.cells import bounds, neighbours, networks, trees
 from polyregions.regions import decide
 
 from .heads import SQUARE
@@ -28,6 +29,7 @@ def _many_tiles(monkeypatch):
     monkeypatch.setattr(networks, "WORTH_BOUNDING", 100)
     monkeypatch.setattr(networks, "WORTH_REPLAYING", 100)
     monkeypatch.setattr(trees, "WORTH_TILING", 100)
+    monkeypatch.setattr(neighbours, "WORTH_TILING", 100)
     threads = torch.get_num_threads()
     yield
     torch.set_num_threads(threads)
@@ -39,19 +41,17 @@ def job(kind):
         network = centred_network(24, 3)
         network[1] = nn.LeakyReLU() if kind == "leaky network" else network[1]
         return network, pr.Window(*SQUARE), lambda points: network(torch.tensor(points)).argmax(1).numpy()
-    X, y = make_blobs(150, 2 if kind == "forest" else 4, centers=4, cluster_std=3, random_state=0)
-    forest, window = (
-        ExtraTreesClassifier(9, random_state=0).fit(X, y),
-        pr.Window.around(X) if kind == "forest" else pr.Window.pca(X),
-    )
-    return forest, window, lambda points: forest.predict(window.embed(points))
+    X, y = make_blobs(150, 4 if kind == "oblique forest" else 2, centers=4, cluster_std=3, random_state=0)
+    model = (KNeighborsClassifier() if kind == "neighbours" else ExtraTreesClassifier(9, random_state=0)).fit(X, y)
+    window = pr.Window.pca(X) if kind == "oblique forest" else pr.Window.around(X)
+    return model, window, lambda points: model.predict(window.embed(points))
 
 
 def bits(model, window):
     return shapely.to_wkb(pr.decision_regions(model, window, exact=True).polygons).tolist()
 
 
-@pytest.mark.parametrize("kind", ["network", "leaky network", "forest", "oblique forest"])
+@pytest.mark.parametrize("kind", ["network", "leaky network", "forest", "oblique forest", "neighbours"])
 def test_any_number_of_threads_gives_the_same_bits(kind):
     model, window, predict = job(kind)
     results = []
@@ -99,7 +99,7 @@ def test_under_fork_and_joblib(backend):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-@pytest.mark.parametrize("kind", ["network", "forest"])
+@pytest.mark.parametrize("kind", ["network", "forest", "neighbours"])
 def test_an_exact_route_that_is_too_slow_is_traced_unless_it_is_demanded(kind, count, monkeypatch):
     monkeypatch.setattr(decide, "PATIENCE_SECONDS", 1e-9)
     model, window, _ = job(kind)

@@ -94,10 +94,10 @@ class Kernel(Generic[Arguments, Result]):
         self.function: Callable[..., Result] = jitable(function) if allocates else uncounted(function)
         self.cost, self.compile_seconds, self.seconds_spent = cost, compile_seconds, 0.0
         self.as_interpreted: Callable[[Any], Any] = (lambda value: value) if allocates else _as_views
-        self.compiled: Callable[Arguments, Any] | None = None
+        self.compiled: Callable[..., Any] | None = None
         self.name_fields = getattr(function.__annotations__["return"], "_make", None)  # if it gives a NamedTuple
 
-    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def __call__(self, *args: Arguments.args, **_: Arguments.kwargs) -> Result:
         if self.compiled is None:
             self.expect(self.cost(*args))
         if self.compiled is None:
@@ -107,7 +107,7 @@ class Kernel(Generic[Arguments, Result]):
             self.miss(time.thread_time() - start)
             return result
         try:
-            result = self.compiled(*args, **kwargs)
+            result = self.compiled(*args)
         except SystemError as error:
             # A signal's handler can also run while numba hands the results over, which buries what it raises.
             cause: BaseException = error

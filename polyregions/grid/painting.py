@@ -58,9 +58,8 @@ class Painter:
             [np.minimum(tail_y, head_y), np.maximum(tail_y, head_y), tail_x, tail_y, slope, doubt, change]
         )
 
-    def fill(self, response: str, rows: range, out: Tensor, advance: Advance) -> None:
+    def fill(self, _: str, rows: range, out: Tensor, advance: Advance) -> None:
         """As for a `Source`, but only winners. `out` must start on a whole word."""
-        assert response == "winner"
         width, lanes, bits = len(self.x), 8 // out.itemsize, 8 * out.itemsize
         words = out[: (len(rows) * width // lanes + 2) * lanes].view(torch.int64).zero_()
         # A change holds for the rest of its word, and then for all of the next.

@@ -9,7 +9,7 @@ import torch
 
 from ..basics.arrays import Floats, Ints
 from ..basics.errors import NotExactError
-from ..forms.planar import FEATURE, PlaneNetwork, Planes, PlaneTrees, SplitTrees
+from ..forms.planar import FEATURE, PlaneNetwork, Planes, PlaneTrees, Sites, SplitTrees
 from ..geometry.box import Box, grain
 from ..geometry.cells import class_cells, cutting_kernel
 from ..geometry.cells.ties import Ask
@@ -19,6 +19,8 @@ from .painting import Painter
 from .sources import DenseSource
 
 LEAST_PIXELS = 2**16
+PIXELS_PER_CELL = 4  # at least, for the cells to be worth cutting
+SITE_SECONDS = 2e-6  # that each site of a neighbours model takes at least
 # The cells are cut for this long without timing the model first: hardly any is quicker.
 SHORT_SECONDS, PIXEL_SECONDS = 0.05, 1e-7
 
@@ -43,12 +45,12 @@ def piecewise_painter(
     kernel = cutting_kernel(form)
     if isinstance(form, PlaneNetwork) and device.type != "cpu" and dense_seconds() < SHORT_SECONDS:
         raise too_slow
-    judge(0, kernel.price())
+    judge(0, kernel.price() + (SITE_SECONDS * len(form.rows) if isinstance(form, Sites) else 0))
     seen_at: Callable[[Floats], Floats] = np.asarray
     if isinstance(form, PlaneTrees) and (form.directions == 0).any(axis=1).all():
         form, seen_at = _on_pixels(form, box, x, y), partial(_nearest_centres, x, y)
     ask = Ask(lambda points: view.winners_at(seen_at(points)), view.meter.left)
-    cells = class_cells(form, box, MAX_CELLS, ask, judge)
+    cells = class_cells(form, box, min(len(x) * len(y) // PIXELS_PER_CELL, MAX_CELLS), ask, judge)
 
     def inner_points(*counts: int) -> tuple[Floats, Ints]:
         points, owners = cells.faces.inner_points(grain(box), *counts)

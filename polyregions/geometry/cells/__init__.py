@@ -43,7 +43,7 @@ def class_cells(
         elif isinstance(form, PlaneTrees):
             cut_trees(mesh, form, judge)
         else:
-            cut_neighbours(mesh, form)
+            cut_neighbours(mesh, form, judge)
 
     mesh = cut_up(box, max_cells, cut)
     if len(tied := np.flatnonzero(mesh.cells[: len(mesh), OWNER] == TIED)):

@@ -6,6 +6,7 @@ change of places can alter the outcome, the cell is finished. Until then it is h
 cut where a challenger draws level with a holder after that.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..predicates import Point, recentred
 from .bounds import NOISE
 from .mesh import NO_CELL, OVERFLOWED, OWNER, TIED, A, B, C, Function, Mesh, MeshArrays, load_corners, split_cell
 from .ties import ALONE, twins_of
+from .tiles import OFFSET, Judge, cut_in_tiles, in_one_step, seams
 
 OWN, TWINS = range(2)  # the columns of tags: a site's class, and its group if other classes are level with it
 START, END, PLACES, STALLS = range(4)  # the columns of frames
@@ -25,7 +27,7 @@ CELL, DEPTH = range(2)  # the columns of waiting cells
 FLOOR, CEILING = range(2)  # the columns of limits
 FEW = 12  # candidates, for a cell to be cut by them
 MOST_STALLS = 6  # halvings in a row that leave nearly all candidates, as around a point that is equally far from many
-OFFSET = 0.0193  # from the middle, so that no halving lies on a line of symmetric sites
+WORTH_TILING = 25_000  # sites times k
 
 
 class Stack(NamedTuple):
@@ -42,7 +44,7 @@ class Stack(NamedTuple):
     sides: Ints  # (sites, 2): for each group of twins, the last cell in which it had a holder, and a challenger
 
 
-def cut_neighbours(mesh: Mesh, sites: Sites) -> None:
+def cut_neighbours(mesh: Mesh, sites: Sites, judge: Judge | None) -> None:
     x_min, x_max, y_min, y_max = mesh.box
     origin = (x_min + x_max) / 2, (y_min + y_max) / 2
     twins, equals = twins_of(sites)
@@ -51,34 +53,44 @@ def cut_neighbours(mesh: Mesh, sites: Sites) -> None:
     rows = np.column_stack([a, b, moved.c + moved.c_low])
     noise = NOISE * (abs(rows) @ [(x_max - x_min) / 2, (y_max - y_min) / 2, 1])
     rows, tags = np.column_stack([rows, noise]), np.stack([sites.owners, twins], axis=1, dtype=np.int64)
-    count, classes, room = len(rows), len(sites.bias), 16
-    while True:
-        depth, corners = 16 * room, len(mesh.arrays.vertices)
-        stack = Stack(
-            np.empty(room * count + 2**12, np.int64),
-            np.empty((depth, 4), np.int64),
-            np.empty((depth, classes)),
-            np.empty((depth + 1, 2), np.int64),
-            np.empty(count),
-            np.empty((corners, 2)),
-            np.empty((corners, 2)),
-            np.empty((classes, 2), np.int64),
-            np.zeros((count, 2), np.int64),
-        )
-        stack.candidates[:count], stack.frames[0], stack.votes[0] = np.arange(count), (0, count, sites.k, 0), sites.bias
-        if cut_by_sites(rows, stack, tags, origin, mesh.slack, mesh.arrays):
-            return mesh.check()
-        mesh.clear()
-        room *= 4
+    seconds = 4e-4 * len(rows) * sites.k**0.5
+
+    def cut(part: Mesh, share: float) -> None:
+        room = 16
+        while not cut_by_sites(
+            seconds * share, rows, tags, origin, mesh.slack, _new_stack(sites, room, part), part.arrays
+        ):
+            part.clear()
+            room *= 4
+        part.check()
+
+    cut_by_sites.expect(seconds)
+    side = 1 + int(min(math.sqrt(len(rows) * sites.k / WORTH_TILING), 7))
+    cut_in_tiles(mesh, *seams(mesh.box, side), lambda: in_one_step(cut), judge)
 
 
-def _interpreted_seconds(rows: Floats, stack: Stack, *_: object) -> float:
-    return 4e-4 * len(rows) * float(stack.frames[0, PLACES]) ** 0.5
+def _new_stack(sites: Sites, room: int, mesh: Mesh) -> Stack:
+    count, classes, depth, corners = len(sites.rows), len(sites.bias), 16 * room, len(mesh.arrays.vertices)
+    stack = Stack(
+        np.empty(room * count + 2**12, np.int64),
+        np.empty((depth, 4), np.int64),
+        np.empty((depth, classes)),
+        np.empty((depth + 1, 2), np.int64),
+        np.empty(count),
+        np.empty((corners, 2)),
+        np.empty((corners, 2)),
+        np.empty((classes, 2), np.int64),
+        np.zeros((count, 2), np.int64),
+    )
+    stack.candidates[:count], stack.frames[0], stack.votes[0] = np.arange(count), (0, count, sites.k, 0), sites.bias
+    return stack
 
 
-@kernel(_interpreted_seconds, compile_seconds=1.8, allocates=False)
-def cut_by_sites(rows: Floats, stack: Stack, tags: Ints, origin: Point, slack: Point, arrays: MeshArrays) -> bool:
-    """Rows are (a, b, c, noise). False if the stack was too small."""
+@kernel(lambda seconds, *_: seconds, compile_seconds=1.8, allocates=False)
+def cut_by_sites(
+    seconds: float, rows: Floats, tags: Ints, origin: Point, slack: Point, stack: Stack, arrays: MeshArrays
+) -> bool:
+    """Rows are (a, b, c, noise). False if the stack was too small. `seconds` is what it would take interpreted."""
     frames, waiting = stack.frames, stack.waiting
     waiting[0, CELL], waiting[0, DEPTH], top, steps, visit = 0, 1, 1, 0, 0
     while top and not arrays.counts[OVERFLOWED]:

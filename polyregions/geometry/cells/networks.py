@@ -16,6 +16,7 @@ from .pieces import cut_pieces
 from .tiles import HOPELESS, OFFSET, Judge, Pace, cut_in_tiles, divide, seams
 
 SMALL = 18  # units that may switch
+STUCK, GIVEN_IN = 0.7, 200.0  # a quarter that keeps this share of the units is cut with up to so many
 WORTH_BOUNDING = 3_500  # cells in a tile; with more, the bounds are too loose to shrink anything
 WORTH_REPLAYING = 14_000  # the same, where each tile costs a pass through torch
 LEAST_STEPS = 2**14  # of the slack, across a tile that is still divided
@@ -101,10 +102,12 @@ def cut_by_units(
                 for up in range(2):
                     part = x if right else box[0], box[1] if right else x, y if up else box[2], box[3] if up else y
                     less = shrunk(network, part, terms, ranges)
-                    # Lines that coincide or meet in one point stay together however small the tile, so give in to them.
-                    pending.append(
-                        (quarters[up], part, less, 1.7 * allowed if len(less.slopes) > 0.85 * units else small)
-                    )
+                    # Lines that coincide, run side by side or meet in one point stay together however small the tile.
+                    # So give in to them, once the tile is too small for loose bounds to be the cause.
+                    is_stuck = len(less.slopes) > STUCK * units
+                    is_deep = part[1] - part[0] < (root_box[1] - root_box[0]) / 6
+                    more = max(1.7 * allowed, GIVEN_IN * is_deep) if is_stuck else small
+                    pending.append((quarters[up], part, less, more))
 
 
 @np.errstate(invalid="ignore", over="ignore")

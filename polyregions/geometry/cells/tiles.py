@@ -16,7 +16,7 @@ from ...basics.errors import NotExactError
 from ...basics.progress import Advance, progress
 from ...basics.threads import MOST_THREADS, in_order
 from ..box import Box
-from .mesh import NO_CELL, OWNER, Mesh
+from .mesh import NO_CELL, OVERFLOWED, OWNER, Mesh
 
 OFFSET = 0.0193  # of a tile, so that no seam lies on a round number or a line of symmetry
 HOPELESS = 6  # times max_cells, by an estimate
@@ -58,6 +58,17 @@ class Pace:
 Cut = Callable[[Mesh, Pace], None]
 
 
+def in_one_step(cut: Callable[[Mesh, float], None]) -> Cut:
+    """From a function of a tile's mesh and its share of the window."""
+
+    def step(part: Mesh, pace: Pace) -> None:
+        pace.begin(1)
+        cut(part, 1 / pace.tiles)
+        pace.finish()
+
+    return step
+
+
 def seams(box: Box, side: int) -> tuple[Floats, Floats]:
     """The x and the y between so many tiles a side."""
     shares = (np.arange(1, side) - OFFSET) / side
@@ -77,12 +88,13 @@ def cut_in_tiles(
     tiles = divide(mesh, 0, mesh.box, xs, ys)
     # Scattered over the window, so that the first stand for all.
     tiles = [tiles[place] for place in sorted(range(len(tiles)), key=lambda place: (place + 1) * 0.6180339887 % 1)]
-    own = threading.local()
+    own, parts = threading.local(), []
 
     def cut_tile(tile: tuple[int, Box]) -> tuple[Floats, Ints]:
         if not hasattr(own, "cut"):
             own.cut, own.mesh = new_cut(), Mesh(mesh.box, len(mesh.cells), mesh.max_cells, keeps_cuts=True)
             own.mesh.slack = mesh.slack
+            parts.append(own.mesh)
         part = own.mesh
         part.box = tile[1]
         part.clear()
@@ -103,3 +115,5 @@ def cut_in_tiles(
                         raise mesh.too_many(f"roughly {cells:,.0f}")
             finally:
                 pace.is_over = True
+                for part in parts:  # which stops the kernels that are still at work
+                    part.counts[OVERFLOWED] = 1

@@ -22,7 +22,7 @@ from ..box import at_shares
 from .mesh import OVERFLOWED, OWNER, TIED, VERTICES, Mesh, MeshArrays, MeshFullError, load_corners, split_cell
 from .pruning import COUNT, HIGH, LOW, NUMBER, Shape, largest_sum, next_open, prune, reached, span
 from .raster import MOST_NODES, Raster, cut_by_winners, enter_class, find_grid, lay_out, rank
-from .tiles import Cut, Judge, Pace, cut_in_tiles, seams
+from .tiles import Cut, Judge, cut_in_tiles, in_one_step, seams
 
 NODES_START, NODES_END, ROOTS_START, ROOTS_END, LIVE = range(5)  # the columns of frames
 CELL, DEPTH, NODE = range(3)  # of a waiting cell: itself, the frame with its trees, and where a lone tree goes on
@@ -31,8 +31,8 @@ NO_ROOT = -1
 WORTH_TILING = 10_000  # nodes
 MOST_COPIED = 2**24  # nodes, over all threads
 WORTH_SAMPLING = 30_000  # nodes
-FEW_SAMPLES, SAMPLES, SAMPLE_SIDE = 48, 384, 1 / 128
-HOPELESS = 1.25  # times max_cells, by the samples
+FEW_SAMPLES, SAMPLES, SQUARE = 48, 384, 1 / 128
+TOO_MANY = 1.25  # times max_cells, by the samples
 
 
 class Stack(NamedTuple):
@@ -140,16 +140,9 @@ def _cut_tiles(cutter: _Cutter, mesh: Mesh, judge: Judge | None) -> None:
 
     def new_cut() -> Cut:
         try:
-            own = spare.pop()
+            return in_one_step(spare.pop().cut)
         except IndexError:
-            own = cutter.copy()
-
-        def cut(part: Mesh, pace: Pace) -> None:
-            pace.begin(1)
-            own.cut(part, 1 / pace.tiles)
-            pace.finish()
-
-        return cut
+            return in_one_step(cutter.copy().cut)
 
     cut_in_tiles(mesh, xs, ys, new_cut, judge, max(2, MOST_COPIED // nodes))
 
@@ -165,16 +158,16 @@ def _noise(forest: SplitTrees, trees: PlaneTrees) -> float:
 
 def _refuse_if_hopeless(cutter: _Cutter, mesh: Mesh) -> None:
     """Cut small squares, and scale their cells up to the window. A few are enough where they are far from the limit."""
-    most = int(HOPELESS * max(mesh.max_cells, 100_000))
-    usual, cells = most * SAMPLE_SIDE**2, 0  # in one square, at the limit; in all so far
-    for done, corner in enumerate(even_shares(SAMPLES + 5)[5:] * (1 - SAMPLE_SIDE)):
+    most = int(TOO_MANY * max(mesh.max_cells, 100_000))
+    usual, cells = most * SQUARE**2, 0  # in one square, at the limit; in all so far
+    for done, corner in enumerate(even_shares(SAMPLES + 5)[5:] * (1 - SQUARE)):
         if done >= FEW_SAMPLES and cells < done * usual / 4:
             return
         allowed = int(usual * min(SAMPLES, 3 * max(done + 1, FEW_SAMPLES))) - cells
-        (x_min, y_min), (x_max, y_max) = at_shares(mesh.box, np.array([corner, corner + SAMPLE_SIDE])).tolist()
+        (x_min, y_min), (x_max, y_max) = at_shares(mesh.box, np.array([corner, corner + SQUARE])).tolist()
         sample = Mesh((x_min, x_max, y_min, y_max), allowed + 1, mesh.max_cells)
         try:
-            cutter.cut(sample, SAMPLE_SIDE**2)
+            cutter.cut(sample, SQUARE**2)
         except MeshFullError:
             raise mesh.too_many(f"roughly {most:,} or more") from None
         cells += len(sample) - 1
