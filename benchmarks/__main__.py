@@ -4,7 +4,18 @@ import argparse
 import importlib
 import os
 
-SUITES = ("first_calls", "linear", "grid", "models", "tracing", "networks", "ensembles", "pictures", "corners")
+SUITES = (
+    "first_calls",
+    "linear",
+    "grid",
+    "models",
+    "tracing",
+    "networks",
+    "ensembles",
+    "whole_space",
+    "pictures",
+    "corners",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")

@@ -2,10 +2,11 @@
 
 from .basics.errors import NotExactError
 from .fullspace.distances import nearest_boundary
+from .fullspace.polyhedra import Polyhedra, Polyhedron, polyhedra
+from .fullspace.shortcut import check_shortcut
 from .grid import Grid, evaluate_grid
 from .lines.clipping import clip_lines
 from .lines.lines import Line, cyclic_lines, pairwise_lines
-from .lines.shortcut import check_shortcut
 from .plot.entrance import plot_regions
 from .regions.decide import decision_regions, linear_cells
 from .regions.regions import Regions
@@ -16,6 +17,8 @@ __all__ = [
     "Grid",
     "Line",
     "NotExactError",
+    "Polyhedra",
+    "Polyhedron",
     "Regions",
     "Window",
     "check_shortcut",
@@ -27,6 +30,7 @@ __all__ = [
     "nearest_boundary",
     "pairwise_lines",
     "plot_regions",
+    "polyhedra",
     "voronoi_regions",
 ]
 

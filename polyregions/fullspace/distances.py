@@ -9,11 +9,10 @@ from ..basics.arrays import Floats, Ints, as_floats, require_finite
 from ..basics.classes import Label
 from ..basics.progress import progress
 from ..forms.form import Linear
-from ..readers.view import View
 from ..regions.nearest import NearestBoundary, labels_beyond
-from ..space.choosing import any_plane
 from ..space.frames import copied_rows, is_frame, with_numbers
 from ..space.tables import as_scale, read_table
+from .reading import verified_linear, view_through
 
 CHUNK_VALUES = 2**18
 WORTH_SIEVING = 2048  # classes
@@ -39,10 +38,8 @@ def nearest_boundary(
     numbers, columns = read_table(X)
     points = np.array(as_floats(numbers, "X").reshape(numbers.shape[0], -1))
     require_finite(points, "X")
-    plane = any_plane(points[0].reshape(numbers.shape[1:]), columns)
-    view = View(model, plane, labels, threshold, plane.examples()._replace(spanning_rows=None))
-    affine = view.model.form().linear()
-    view.planes()  # the check, on a plane through the first sample
+    view = view_through(model, points[0].reshape(numbers.shape[1:]), columns, labels, threshold)
+    affine = verified_linear(view)
     units = as_scale(scale, points.shape[1], view.plane.feature_names)
     rows = X if is_frame(X) and columns and columns.held else numbers
 

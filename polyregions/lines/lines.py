@@ -48,18 +48,22 @@ class Line:
         return _solve(self.b, as_floats(y, "y"), self.c, self.a)
 
     def __format__(self, spec: str) -> str:
-        text = ""
-        for value, suffix in ((self.a, f"*{self.names[0]}"), (self.b, f"*{self.names[1]}"), (self.c, "")):
-            if value:
-                sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
-                text += f"{sign}{abs(value):{spec or '.6g'}}{suffix}"
-        return f"{text or 0} = 0"
+        return f"{sum_text((self.a, self.b, self.c), (f'*{self.names[0]}', f'*{self.names[1]}', ''), spec)} = 0"
 
     def __str__(self) -> str:
         return format(self)
 
     def __repr__(self) -> str:
         return f"Line({self})"
+
+
+def sum_text(values: Iterable[float], suffixes: Iterable[str], spec: str) -> str:
+    text = ""
+    for value, suffix in zip(values, suffixes):
+        if value:
+            sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
+            text += f"{sign}{abs(value):{spec or '.6g'}}{suffix}"
+    return text or "0"
 
 
 def _solve(factor: float, known: Floats, constant: float, divisor: float) -> Any:

@@ -8,7 +8,7 @@ import shapely
 
 from ..basics.arrays import Array, Floats, Ints
 from ..basics.bulk import collector_paused
-from ..basics.classes import Label, Pair, abridged
+from ..basics.classes import Classes, Label, Pair, abridged
 from ..geometry.box import Box, grain
 from ..geometry.partition import gather, run_starts
 from ..readers.view import View
@@ -25,7 +25,45 @@ if TYPE_CHECKING:
 MOST_ROWS = 10
 
 
-class ShortcutReport:
+class Findings:
+    """What the cycle finds and misses of the pairs that touch, each of which comes with its lower class first."""
+
+    def __init__(self, classes: Classes, lower: Ints, higher: Ints) -> None:
+        wraps = (higher - lower == len(classes) - 1) & (len(classes) > 2)
+        self._classes, self._is_found = classes, (higher - lower == 1) | wraps
+        self._found = np.where(wraps, higher, lower)[self._is_found], np.where(wraps, lower, higher)[self._is_found]
+        with collector_paused():
+            missed = (classes.take(side[~self._is_found]).tolist() for side in (lower, higher))
+            self.missed: list[Pair] = list(zip(*missed))
+        self.complete = not self.missed
+        order = np.arange(len(classes)) if self.complete else _order_around(len(classes), lower, higher)
+        self.order: list[Label] | None = None if order is None else classes.take(order).tolist()
+
+    def _summary(self, opening: str) -> list[str]:
+        found, missed = len(self._found[0]), len(self.missed)
+        verdict = f"{opening} shortcut is {'complete' if self.complete else 'incomplete'}"
+        rows = [
+            f"{verdict} for these {len(self._classes):,} classes: it finds {found:,} of {found + missed:,} boundaries."
+        ]
+        return rows + [f"  missed: {abridged(self.missed, MOST_ROWS)}"] * bool(missed)
+
+
+def _order_around(count: int, lower: Ints, higher: Ints) -> Ints | None:
+    """The winners always hang together, so a cycle holds their pairs only if they form a chain, or a ring of all."""
+    degrees = np.bincount(np.append(lower, higher), minlength=count)
+    if degrees.max() > 2 or (1 not in degrees and 0 in degrees):
+        return None
+    beside: list[list[int]] = [[] for _ in range(count)]
+    for one, other in zip(lower.tolist(), higher.tolist()):
+        beside[one].append(other)
+        beside[other].append(one)
+    order = [int((degrees == 1).argmax())]
+    for _ in range(np.count_nonzero(degrees) - 1):
+        order.append(min(each for each in beside[order[-1]] if each not in order[-2:]))
+    return np.append(order, np.flatnonzero(degrees == 0))
+
+
+class ShortcutReport(Findings):
     """What the cyclic lines get right and wrong in a window.
 
     Attributes
@@ -35,6 +73,8 @@ class ShortcutReport:
         The pairs that touch and are not in the cycle.
     complete : bool
         Whether none is missed.
+    order : list of labels, or None
+        An order of the classes whose cycle misses nothing, if there is one.
     real, phantom : mapping from cyclic pair to shapely lines
         The part of the pair's line in the window that is a boundary, and the part that is not.
     """
@@ -43,14 +83,9 @@ class ShortcutReport:
     def __init__(self, lines: PairwiseLines, regions: Regions) -> None:
         classes, count = lines.classes, len(lines.classes)
         lower, higher, boundaries = regions._partition.boundaries()
-        wraps = (higher - lower == count - 1) & (count > 2)
-        in_cycle = (higher - lower == 1) | wraps
-        first, second = np.where(wraps, higher, lower)[in_cycle], np.where(wraps, lower, higher)[in_cycle]
+        super().__init__(classes, lower, higher)
+        (first, second), in_cycle = self._found, self._is_found
         self.regions = regions
-        self.missed: list[Pair] = list(
-            zip(classes.take(lower[~in_cycle]).tolist(), classes.take(higher[~in_cycle]).tolist())
-        )
-        self.complete = not self.missed
         self.real = GeometryByPair(classes, first, second, boundaries[in_cycle])
 
         real = np.full(count, None)
@@ -80,13 +115,7 @@ class ShortcutReport:
         return as_png(self.plot) if len(self.regions) <= MOST_SHOWN_UNASKED else None
 
     def __repr__(self) -> str:
-        found, missed = len(self.real), len(self.missed)
-        rows = [
-            f"The shortcut is {'complete' if self.complete else 'incomplete'} for these "
-            f"{len(self.regions._classes):,} classes: it finds {found:,} of {found + missed:,} boundaries."
-        ]
-        if self.missed:
-            rows.append(f"  missed: {abridged(self.missed, MOST_ROWS)}")
+        rows = self._summary("The")
         for (pair, phantom), _ in zip(self.phantom.items(), range(MOST_ROWS)):
             share = phantom.length / (phantom.length + self.real[pair].length)
             rows.append(f"  phantom: {share:.0%} of the line {pair!r}")
@@ -95,19 +124,7 @@ class ShortcutReport:
         return "\n".join(rows)
 
 
-def check_shortcut(
-    model: Any, window: Any, *, labels: Iterable[Label] | None = None, threshold: float | None = None
-) -> ShortcutReport:
-    """Compare the book's cyclic lines with the true boundaries in a window.
-
-    >>> check_shortcut(([[1, 0], [-1, 0], [0, 1], [0, -1]], [0, 0, 0, 0]), ((-1, 1), (-1, 1)))
-    The shortcut is incomplete for these 4 classes: it finds 2 of 4 boundaries.
-      missed: (0, 2), (1, 3)
-      phantom: 50% of the line (3, 0)
-      phantom: 100% of the line (0, 1)
-      phantom: 50% of the line (1, 2)
-      phantom: 100% of the line (2, 3)
-    """
+def check_window(model: Any, window: Any, labels: Iterable[Label] | None, threshold: float | None) -> ShortcutReport:
     view = View(model, as_slice(window), labels, threshold)
     planes = view.linear_form()
     regions = Regions(verified_linear_partition(view, planes), view.model.classes, view.plane)

@@ -30,11 +30,17 @@ _our_labels: WeakKeyDictionary[Axis, str] = WeakKeyDictionary()
 
 
 def current_axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
+    """For a flat picture."""
+    if ax is None:
+        import matplotlib.pyplot as plt
 
-    return plt.gca()
+        ax = plt.gca()
+    if ax.name in ("3d", "polar"):
+        raise ValueError(
+            f"This picture needs an ordinary Axes, but got a {ax.name} one. "
+            "Only plot_regions and Polyhedra.plot draw in 3D, for a linear model of three features."
+        )
+    return ax
 
 
 def options_of(layer: Layer) -> dict[str, Any] | None:

@@ -1,11 +1,12 @@
 """The one-line picture: choose a window, compute the regions, and draw them."""
 
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..basics.classes import Label, as_names
+from ..basics.classes import Label, abridged, as_names
 from ..readers.view import View
 from ..regions.decide import MAX_CELLS, meter_for, regions_of
 from ..regions.regions import Layer
@@ -14,6 +15,14 @@ from .framing import default_view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def _is_3d(ax: "Axes | None") -> bool:
+    """Without making an Axes, which would be left empty if the call fails."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if ax is None and pyplot and pyplot.get_fignums() and pyplot.gcf().axes:
+        ax = pyplot.gca()
+    return ax is not None and ax.name == "3d"
 
 
 def plot_regions(
@@ -53,6 +62,8 @@ def plot_regions(
         The default lies around X. With more than two features, it is the principal plane of the raw or the
         standardised features, whichever puts more points in the region of their own prediction.
         It stays where the model is defined.
+    ax : Axes, optional
+        On a 3D Axes, a linear model of three features is drawn as its boundary facets, in the box around X.
     mistakes : bool
         Mark the points that the model gets wrong, judged on their real inputs and not on the plane.
     confidence : bool
@@ -62,7 +73,7 @@ def plot_regions(
     max_evaluations : int, optional
         Caps what the model is asked to choose the window and to find the regions. `mistakes`, `confidence` and
         `probability` ask it beyond that.
-    X, y, ax, colors, names, fill, boundaries, points, legend, highlight, within
+    X, y, colors, names, fill, boundaries, points, legend, highlight, within
         As for `Regions.plot`.
     model, labels, exact, threshold, resolution, max_cells
         As for `decision_regions`.
@@ -72,6 +83,19 @@ def plot_regions(
     from .samples import read_samples
 
     labels = as_names(labels)
+    if _is_3d(ax):
+        from .polyhedra import around_data
+
+        flat_only = {
+            "window": window, "highlight": highlight, "within": within, "probability": probability,
+            "resolution": resolution, "max_evaluations": max_evaluations,
+            "mistakes": mistakes or None, "confidence": confidence or None, "fill": None if fill is True else fill,
+            "exact": None if exact is not False else exact, "max_cells": None if max_cells == MAX_CELLS else max_cells,
+        }  # fmt: skip
+        if given := [name for name, value in flat_only.items() if value is not None]:
+            raise ValueError(f"A 3D Axes has no use for {abridged(given)}. Leave that out, or pass an ordinary Axes.")
+        layers = {"boundaries": boundaries, "points": points, "legend": legend}
+        return around_data(model, X, labels, threshold).plot(X, y, ax=ax, colors=colors, names=names, **layers)
     if window is None and X is None:
         raise ValueError("There is nothing to place the picture by. Pass data as X, or window=(xlim, ylim).")
     if mistakes and (X is None or y is None):

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import IdentityTransform, Transform
 
-from ..basics.arrays import Floats
+from ..basics.arrays import Bools, Floats
 from .palette import ALERT, INK, MARKERS, Palette
 from .samples import UNLABELLED, Samples
 
@@ -29,11 +29,15 @@ class Hundredths(Transform):
         return np.round(values, 2)
 
 
+def marker_size(count: int) -> float:
+    return float(np.clip(900 / max(count, 1) ** 0.6, 2, 32))
+
+
 def draw_points(ax: Axes, samples: Samples, palette: Palette, options: dict[str, Any]) -> None:
     """One collection for each marker shape, which is then rendered, and stored in a PDF, only once."""
     points, classes = samples.points, samples.classes
     options = _collection_options(options, len(points))
-    marker, size = options.pop("marker", None), float(np.clip(900 / max(len(points), 1) ** 0.6, 2, 32))
+    marker, size = options.pop("marker", None), marker_size(len(points))
     colours = palette.colours(classes)
     colours[classes == UNLABELLED] = to_rgba(INK)
     shapes = np.where((classes == UNLABELLED) | (marker is not None), 0, classes % len(MARKERS))
@@ -42,10 +46,16 @@ def draw_points(ax: Axes, samples: Samples, palette: Palette, options: dict[str,
         own = colours[group][: 1 if (colours[group] == colours[group][0]).all() else None]
         look = {"edgecolor": INK, "linewidth": size / 70} if style.is_filled() else {"edgecolor": own}
         collection = _add_markers(ax, points[group], style, size, facecolor=own, zorder=2, **look)
-        for name, value in options.items():
-            is_by_point = not isinstance(value, tuple) and np.shape(value)[:1] == (len(points),)
-            value = np.asarray(value)[group] if is_by_point else value
+        for name, value in options_for(group, options).items():
             collection.set(**{name: np.atleast_1d(value) if name == "sizes" else value})
+
+
+def options_for(group: Bools, options: dict[str, Any]) -> dict[str, Any]:
+    """With only the group's values of an option that has one for each point."""
+    return {
+        name: np.asarray(value)[group] if not isinstance(value, tuple) and np.shape(value)[:1] == group.shape else value
+        for name, value in options.items()
+    }
 
 
 def draw_marks(ax: Axes, samples: Samples) -> list[tuple[Artist, str]]:

@@ -26,13 +26,9 @@ def read_samples(
 ) -> Samples:
     if y is None and predicted is not None:
         raise ValueError("predicted= is compared with the true labels, so pass y too.")
-    if X is None and y is not None:
-        raise ValueError("y labels the points of X, so pass X too.")
     points = np.zeros((0, 2)) if X is None else window.place(X)
-    strangers: list[Label] = []
-    indices = np.full(len(points), UNLABELLED) if y is None else _indices(y, "y", len(points), classes, strangers)
+    indices, strangers = read_classes(X, y, len(points), classes)
     shown_strangers = list(strangers)
-    _require_same_labels(classes, indices, strangers)
     wrong = indices != (
         indices if predicted is None else _indices(predicted, "predicted", len(points), classes, strangers)
     )
@@ -50,6 +46,16 @@ def read_samples(
     return Samples(
         points[shown], indices[shown], shown_strangers, highlighted, points[wrong & shown & (indices != UNLABELLED)]
     )
+
+
+def read_classes(X: Any, y: Any, count: int, classes: Classes) -> tuple[Ints, list[Label]]:
+    """The class of each point, and the strangers."""
+    if X is None and y is not None:
+        raise ValueError("y labels the points of X, so pass X too.")
+    strangers: list[Label] = []
+    indices = np.full(count, UNLABELLED) if y is None else _indices(y, "y", count, classes, strangers)
+    _require_same_labels(classes, indices, strangers)
+    return indices, strangers
 
 
 def _indices(labels: Any, name: str, count: int, classes: Classes, strangers: list[Label]) -> Ints:

@@ -14,6 +14,12 @@ from .palette import ALERT, INK
 from .picture import Picture
 from .samples import read_samples
 
+STYLES: dict[str, dict[str, Any]] = {
+    "real": {"color": INK, "linewidth": 1.5},
+    "phantom": {"color": "0.45", "linewidth": 1.2, "linestyle": (0, (1, 2.5))},
+    "missed": {"color": ALERT, "linewidth": 2.2, "linestyle": (0, (3, 1.8))},
+}
+
 
 def draw_report(
     report: ShortcutReport, X: Any, y: Any, ax: Axes | None, colors: Any, names: Any, legend: Layer
@@ -23,16 +29,8 @@ def draw_report(
         regions, read_samples(regions._plane, regions._classes, X, y, None, None, None), ax, colors, names
     )
     entries: list[tuple[Artist, str]] = []
-    styles: list[tuple[str, Any, dict[str, Any]]] = [
-        ("real", report.real.values(), {"color": INK, "linewidth": 1.5}),
-        ("phantom", report.phantom.values(), {"color": "0.35", "linewidth": 1.2, "linestyle": (0, (1, 2.5))}),
-        (
-            "missed",
-            [regions.boundaries[pair] for pair in report.missed],
-            {"color": ALERT, "linewidth": 2.2, "linestyle": (0, (3, 1.8))},
-        ),
-    ]
-    for name, lines, style in styles:
+    missed = [regions.boundaries[pair] for pair in report.missed]
+    for (name, style), lines in zip(STYLES.items(), (report.real.values(), report.phantom.values(), missed)):
         if lines:
             parts = shapely.get_parts(np.array(list(lines)))
             picture.add_lines([shapely.get_coordinates(part) for part in parts], style | {"label": name})

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from ..basics.classes import Label, Names, as_names
 from ..space.tables import Examples
 from .function import Function, Predictor
@@ -12,7 +14,7 @@ from .sklearn.estimator import Estimator
 from .skorch import Skorch
 from .statsmodels import Statsmodels
 from .types import ByType
-from .weights import Weights
+from .weights import Weights, declared_by_weight
 
 Reader = Callable[[Any, Examples, Names, float | None], Model]
 
@@ -49,6 +51,25 @@ def read(
         "model must be a (weight, bias) pair, a torch module, an object with predict, or a function, "
         f"but got {type(model).__name__}."
     )
+
+
+def declared_inputs(model: Any) -> tuple[int | None, list[Any] | None]:
+    """How many features a model takes, and their names, as far as it says."""
+    owner = getattr(model, "__self__", model)
+    if READERS.get(owner) is Weights:
+        return declared_by_weight(owner)
+    if READERS.get(owner) is _torch_module:
+        shapes = (
+            (weight.shape for weight in owner.state_dict().values() if weight.dim() > 1)
+            if callable(owner)
+            else iter(())
+        )
+        first = next(shapes, ())
+        return first[1] if len(first) == 2 else None, None
+    reader = read(
+        owner if hasattr(owner, "predict") else model, Examples((1,), None, lambda count: np.zeros((count, 1)))
+    )
+    return reader.declared() if isinstance(reader, Predictor) else (None, None)
 
 
 def _function(function: Any, examples: Examples, names: Names, threshold: float | None) -> Model:

@@ -63,6 +63,14 @@ class Weights(Model):
         return product(self.weight, as_array(self.features.transform(rows)).T).T + self.bias
 
 
+def declared_by_weight(pair: Any) -> tuple[int, list[Any] | None]:
+    """The number of features, and their names if the weight is a frame. A faulty pair is refused when it is read."""
+    weight = pair[0] if len(pair) == 2 else [0]
+    shape = weight.shape if hasattr(weight, "shape") else as_numbers(weight, "weight").shape
+    names = column_names(weight) if is_frame(weight) else list(getattr(weight, "keys", list)())
+    return max(shape[-1] if shape else 1, 1), names if names and all(isinstance(name, str) for name in names) else None
+
+
 def require_usable_bias(bias: Floats, decision: Scores) -> None:
     """Minus infinity masks a class, but one class must be left."""
     if not np.isfinite(bias.max()):

@@ -1,8 +1,8 @@
 """Running modules in evaluation mode, and leaving them as they were found."""
 
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -86,12 +86,21 @@ def _release(found: list[_Found]) -> None:
 
 def has_reduced_precision(device: torch.device) -> bool:
     """Whether float32 products may be computed in TF32 or bfloat16, as CUDA's convolutions are by default."""
+    if device.type not in ("cpu", "cuda", "xpu"):
+        return False
     backends: Any = torch.backends
     is_cuda = device.type == "cuda"
     settings = (
         (backends.cuda.matmul, backends.cudnn.conv) if is_cuda else (backends.mkldnn.matmul, backends.mkldnn.conv)
     )
     return any(each.fp32_precision in ("tf32", "bf16") for each in settings)
+
+
+@contextmanager
+def exact_products(device: torch.device) -> Iterator[None]:
+    """For the library's own float32 work, whatever torch's global settings are."""
+    with Evaluation([]), FullPrecision() if has_reduced_precision(device) else nullcontext():
+        yield
 
 
 class FullPrecision(TorchFunctionMode):
