@@ -113,6 +113,19 @@ def test_regions_are_exact(there, kind, has_float64):
     there(regions_are_exact, kind, has_float64=has_float64)
 
 
+def polyhedra_are_hunted_there():
+    torch.manual_seed(0)
+    head, found = nn.Linear(12, 60), []
+    launches, _ = counted(lambda: found.extend(pr.polyhedra(copy.deepcopy(head).to(NAME), bounds=(-3, 3)).pairs))
+    assert launches > 100
+    assert found == list(pr.polyhedra(head, bounds=(-3, 3)).pairs)
+
+
+@pytest.mark.parametrize("has_float64", [True, False])
+def test_polyhedra_are_hunted_on_the_models_device(there, has_float64):
+    there(polyhedra_are_hunted_there, has_float64=has_float64)
+
+
 def few_launches_and_reads(response, side, most_launches, most_reads):
     head = from_sites(np.random.default_rng(0).random((1000, 2)))
     job = functools.partial(pr.evaluate_grid, head, UNIT, resolution=side, response=response, device=NAME)

@@ -220,7 +220,9 @@ class Polyhedra(Mapping[Label, "Polyhedron"]):
         is_found, points = contest.search(first, second)
         if not is_found[0]:
             return None
-        point = contest.chart.input_at(contest.prover.onto_tie(points, first, second)[0]).clip(*self.bounds.T)
+        point = contest.chart.input_at(contest.prover.onto_tie(points.astype(float), first, second)[0]).clip(
+            *self.bounds.T
+        )
         own, scores = contest.chart.classes[list(rows)], self._weight @ point + self._bias
         best = scores.argmax()
         sizes = abs(self._weight[[*own, best]]) @ (abs(point) + abs(contest.chart.origin)) + abs(

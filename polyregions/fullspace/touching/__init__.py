@@ -39,6 +39,7 @@ class Contest:
         else:
             is_found, points = self.hunter.hunt(first, second, self.prover.seconds, advance)
         if len(rest := np.flatnonzero(~is_found)):
+            points = np.nan_to_num(points.astype(float), posinf=0, neginf=0)
             hints = points[rest] if self.chart.insides is None else self.chart.insides[first[rest]]
             is_found[rest], points[rest] = self.prover.settle(first[rest], second[rest], hints, advance)
         return is_found, points

@@ -27,7 +27,9 @@ class Hunter:
         count, rank = chart.slopes.shape
         self.is_on_host = str(device) == "cpu"
         self.batch = max(2**18 // count, min(rank, 2**25 // count), 1) if self.is_on_host else max(2**26 // count, 1)
-        self.block = max(2**19 // rank, 16 * self.batch if self.is_on_host else min(self.batch, 2**24 // rank))
+        self.block = max(
+            2**18 // rank, min(count // 2, 2**23 // rank) if self.is_on_host else min(self.batch, 2**24 // rank), 1
+        )
         self.step_seconds = (count * (1 + rank / 50) + 20 * rank) * (1e-9 if self.is_on_host else 1e-11)
         self.rounding = (rank + 16) * 2.0**-24  # of a product in float32
 
@@ -63,11 +65,14 @@ class Hunter:
 
     def _hunt(self, first: Ints, second: Ints, prover_seconds: float, advance: Advance) -> tuple[Bools, Floats]:
         (slopes, levels, low, high), (longest, noise) = self._tables, self._largest
-        is_found, points = np.zeros(len(first), bool), np.empty((len(first), slopes.shape[1]))
+        is_found, points = np.zeros(len(first), bool), np.empty((len(first), slopes.shape[1]), np.float32)
         is_bounded, waiting, history = np.isfinite(self.chart.limits).any(), np.arange(len(first)), [len(first)]
         own, other = self._placed(first), self._placed(second)
         doubt = self._placed((self.chart.noise[first, 1] + self.chart.noise[second, 1]).astype(np.float32))
-        tie, z = slopes[own] - slopes[other], (slopes[own] + slopes[other]) * (FAR / 2)
+        tie, z = slopes[own], slopes[other]
+        tie -= z
+        z += tie * 0.5
+        z *= FAR
         per_square = (own != other) / _dot(tie, tie).clip(min=1e-30)
         while True:
             z = z.clip(low + INSET, high - INSET) if is_bounded else z
@@ -87,10 +92,12 @@ class Hunter:
             saved = (history[max(len(history) - 1 - PATIENCE, 0)] - history[-1]) * prover_seconds
             cost = PATIENCE * (history[-1] * self.step_seconds + 1e-4)
             is_over = not history[-1] or len(history) > MOST_STEPS or (len(history) > PATIENCE and saved < cost)
+            if is_over and len(history) == 2:
+                return done, as_array(z)
             leaving = np.flatnonzero(done | is_over)
             is_found[waiting], points[waiting[leaving]] = done, as_array(z[self._placed(leaving)])
             if is_over:
-                return is_found, np.nan_to_num(points, posinf=0, neginf=0)
+                return is_found, points
             waiting, going = waiting[~done], self._placed(np.flatnonzero(~done))
             own, other, doubt, tie, z, per_square, rival, short = (
                 each[going] for each in (own, other, doubt, tie, z, per_square, rival, (needed - lead).clip(min=0))
