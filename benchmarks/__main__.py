@@ -13,6 +13,7 @@ SUITES = (
     "networks",
     "ensembles",
     "whole_space",
+    "changes",
     "pictures",
     "corners",
 )

@@ -1,7 +1,8 @@
 """The decision regions and boundaries of an N-class classifier, as shapely geometry."""
 
 from .basics.errors import NotExactError
-from .fullspace.distances import nearest_boundary
+from .fullspace.changes import nearest_boundary
+from .fullspace.crossings import crossings
 from .fullspace.polyhedra import Polyhedra, Polyhedron, polyhedra
 from .fullspace.shortcut import check_shortcut
 from .grid import Grid, evaluate_grid
@@ -23,6 +24,7 @@ __all__ = [
     "Window",
     "check_shortcut",
     "clip_lines",
+    "crossings",
     "cyclic_lines",
     "decision_regions",
     "evaluate_grid",

@@ -12,8 +12,8 @@ def resolution_of(window):
     return max(max(1e-12, 8 * math.ulp(max(-low, high)) / (high - low)) for low, high in (window.xlim, window.ylim))
 
 
-def check_partition(regions):
-    """Valid polygons that tile the window on shared vertices, with boundaries and junctions to match."""
+def check_partition(regions, shape=None):
+    """Valid polygons that tile the window, or a shape, on shared vertices, with matching boundaries and junctions."""
     polygons = regions.polygons
     (x_min, x_max), (y_min, y_max) = regions.window.xlim, regions.window.ylim
     frame = shapely.box(x_min, y_min, x_max, y_max)
@@ -21,7 +21,8 @@ def check_partition(regions):
     assert shapely.is_valid(polygons).all(), shapely.is_valid_reason(polygons)
     assert not shapely.is_empty(polygons).any()
     assert shapely.coverage_is_valid(polygons)
-    assert tuple(shapely.total_bounds(polygons)) == frame.bounds
+    assert shape or tuple(shapely.total_bounds(polygons)) == frame.bounds
+    frame, hair = frame & shape if shape else frame, 10 * resolution_of(regions.window) * frame.length
     assert math.isclose(shapely.area(polygons).sum(), frame.area, rel_tol=1e-9)
 
     # Bit for bit, each edge is walked once in each direction or lies on the frame.
@@ -37,6 +38,8 @@ def check_partition(regions):
     for (tail, head), label in left_of.items():
         if (head, tail) in left_of:
             shared.setdefault(frozenset([label, left_of[head, tail]]), set()).add(frozenset([tail, head]))
+        elif shape:
+            assert frame.boundary.distance(shapely.LineString([tail, head]).centroid) <= hair
         else:
             assert tail[0] == head[0] in (x_min, x_max) or tail[1] == head[1] in (y_min, y_max)
 

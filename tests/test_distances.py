@@ -27,7 +27,7 @@ def test_known_distance():
 
 def test_the_nearest_class_is_not_the_runner_up():
     nearest = pr.nearest_boundary(([[0, 0], [0.01, 0], [0, 10]], [0, -0.1, -5]), [[0, 0]], labels=list("abc"))
-    assert (nearest.distance, nearest.label) == ([0.5], ["c"])
+    assert (nearest.distance, nearest.label) == (pytest.approx([0.5], rel=1e-14), ["c"])
 
 
 def test_a_class_without_a_region_is_never_beyond():

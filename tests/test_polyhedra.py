@@ -360,3 +360,49 @@ def test_pictures_of_which_classes_touch():
     sites = np.array(list(np.ndindex(2, 2, 3, 3)), float)
     image = pr.polyhedra(nearest_of(sites)).plot(ax=plt.figure().gca()).images[0].get_array()
     assert ((image[..., 3] > 0) == (abs(sites[:, None] - sites).sum(axis=2) == 1)).all()
+
+
+@pytest.mark.parametrize("gain", [1e4, 1e9])
+@pytest.mark.parametrize("seed", [3, 36, 40])
+def test_one_huge_row(gain, seed):
+    weight, bias = gaussian(20, 2, seed)
+    weight[0] *= gain
+    plane = check_partition(pr.decision_regions((weight, bias), ((-1e4, 1e4),) * 2))
+    assert set(pr.polyhedra((weight, bias)).pairs) == set(plane.boundaries)
+
+
+def test_a_repeated_corner_adds_no_pair():
+    for seed in range(20):
+        corners = np.random.default_rng(seed).permutation(np.vstack([CUBE, CUBE[5]]))
+        assert len(pr.polyhedra((corners, -corners.sum(axis=1) / 2), bounds=(0, 1)).pairs) == 12
+
+
+@pytest.mark.parametrize("mask", [-1e9, -1e30, np.finfo(float).min])
+def test_most_classes_masked(mask):
+    weight, bias = np.array([[0]] * 4 + [[-1], [0], [1]]), np.array([mask] * 4 + [0, 1, 0])
+    assert list(check_witnesses(pr.polyhedra((weight, bias), bounds=(-3, 3)), weight, bias).pairs) == [(4, 5), (5, 6)]
+
+
+def test_a_witness_on_an_axis_with_no_bias():
+    weight = np.array([[-1, -2], [-2, 0], [2, -1], [2, 0]])
+    check_witnesses(pr.polyhedra((weight, None)), weight, np.zeros(4))
+
+
+def test_a_float32_product_keeps_its_rank():
+    weight, bias = gaussian(30, 2)
+    product = (weight @ gaussian(2, 10)[0]).astype(np.float32)
+    assert set(pr.polyhedra((product, bias)).pairs) == by_highs(weight, bias)
+
+
+def test_bounds_on_an_image_and_as_a_frame():
+    weight, bias = gaussian(10, 3072)
+    assert len(check_witnesses(pr.polyhedra((weight, bias), bounds=(0, 1)), weight, bias).pairs) == 45
+    X = pd.DataFrame(CUBE * [1, 2, 3], columns=list("abc"))
+    for bounds in (X.agg(["min", "max"]).iloc[:, ::-1], X.agg(["min", "max"]).T):
+        assert pr.polyhedra(nearest_of(CUBE), like=X, bounds=bounds).bounds.tolist() == [[0, 1], [0, 2], [0, 3]]
+
+
+def test_walls_that_coincide_in_a_huge_box_count_once():
+    weight = [[-9.4562e6, -9.1958e-7], [1.7712e7, -1.3015e-6], [8.4614e6, 1.4407e-6]]
+    regions = pr.polyhedra((weight, [0.158, 0.918, 1.85]), bounds=(-1e12, 1e12))
+    assert sum(region.volume for region in regions.values()) == pytest.approx(4e24)

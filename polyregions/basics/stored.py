@@ -62,5 +62,7 @@ def _sealed(key: str, code: bytes) -> bytes:
 def _checksum_of_kernels() -> bytes:
     """Of all files that kernels can draw on, whether they are imported yet or not."""
     package = Path(__file__).parents[1]
-    paths = sorted(path for folder in ("basics", "forms", "geometry") for path in (package / folder).rglob("*.py"))
+    paths = sorted(
+        path for folder in ("basics", "forms", "fullspace", "geometry") for path in (package / folder).rglob("*.py")
+    )
     return zlib.crc32(b"".join(path.read_bytes() for path in paths)).to_bytes(4)

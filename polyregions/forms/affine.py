@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Floats, as_floats, require_finite
+from ..basics.arrays import Bools, Floats, as_floats, require_finite
 from ..basics.errors import NotExactError
 from ..space.slice import Slice
 from .centres import anchor_of, centre_planes
@@ -42,10 +42,10 @@ class Affine(Form):
         rows[:, 2] += self.bias
         return Planes(rows)
 
-    def linear(self) -> Linear:
+    def linear(self, moving: Bools | None = None) -> Linear:
         weight = as_floats(self.weight, "weight")
         require_finite(weight, "weight")
-        return Linear(self.steps.pull(weight, None), lambda rows: self.steps.transform(rows) @ weight.T + self.bias)
+        return Linear(self.steps.pull(weight, moving), lambda rows: self.steps.transform(rows) @ weight.T + self.bias)
 
     def term_sizes(self, plane: Slice) -> Floats:
         largest = abs(known_features(self.steps, plane, plane.spread_points(5))).max(axis=0)
@@ -72,12 +72,12 @@ class Centres(Form):
         slopes = self.steps.pull(2 * offsets / self.unit, plane.moving) @ plane.directions.T
         return Planes(centre_planes(slopes, offsets, self.bonus, anchor))
 
-    def linear(self) -> Linear:
+    def linear(self, moving: Bools | None = None) -> Linear:
         middle = self.centres.mean(axis=0, dtype=float)
         offsets = (self.centres - middle) / self.unit
         weight, bias = 2 * offsets / self.unit, self.bonus - (offsets**2).sum(axis=1)
         return Linear(
-            self.steps.pull(weight, None), lambda rows: (self.steps.transform(rows) - middle) @ weight.T + bias
+            self.steps.pull(weight, moving), lambda rows: (self.steps.transform(rows) - middle) @ weight.T + bias
         )
 
     def term_sizes(self, plane: Slice) -> Floats:

@@ -59,7 +59,8 @@ class Form(ABC):
         """Two classes, by a cut of the last score."""
         return self if cut is None else Thresholded(self, cut)
 
-    def linear(self) -> Linear:
+    def linear(self, moving: Bools | None = None) -> Linear:
+        """The weights are right for the features that move, which by default are all."""
         raise NotExactError(self.why_not_linear)
 
     def term_sizes(self, plane: Slice) -> Floats:
@@ -91,8 +92,8 @@ class Thresholded(Form):
 
         return form._replace(stages=[*hidden, cut_stage])
 
-    def linear(self) -> Linear:
-        weight, scores = self.inner.linear()
+    def linear(self, moving: Bools | None = None) -> Linear:
+        weight, scores = self.inner.linear(moving)
         return Linear(self.cut.scores(weight.T, False).T, lambda rows: self.cut.scores(scores(rows)))
 
     def term_sizes(self, plane: Slice) -> Floats:

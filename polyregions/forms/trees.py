@@ -10,13 +10,14 @@ from ..basics.arrays import Bools, Floats, Ints
 from ..basics.errors import NotExactError
 from ..space.slice import Slice
 from .decisions import Cut
-from .form import Form
+from .form import Form, Steps
 from .planar import LEAF, PlaneTrees, SplitTrees
 
+CHUNK = 256  # features that are pulled back at once
 BELOW_FLOAT32 = 2**29 - 1  # the bits of a float64 that a float32 lacks
 
 
-class Carrier(Protocol):
+class Carrier(Steps, Protocol):
     def spanning_rows(self, plane: Slice, count: int, categories: list[int]) -> Floats:
         """The plane in the trees' `count` features. Categories, and what is missing, are NaN at its origin."""
 
@@ -60,6 +61,28 @@ class TreeSum(Form):
     def on(self, plane: Slice) -> PlaneTrees:
         *directions, origin = self.steps.spanning_rows(plane, self.feature_count, self.categories)
         slopes = np.stack(directions, axis=1)
+        return self._along(slopes, origin)
+
+    def by_feature(self, plane: Slice) -> tuple[PlaneTrees, Ints]:
+        """With levels in the raw units of the features that the plane moves, and which of those each of its own is.
+
+        The first part of a direction is 1 or -1, or 0 for a feature that is held. Raises NotExactError.
+        """
+        at_zero = replace(plane, origin=np.where(plane.moving.reshape(plane.origin.shape), 0.0, plane.origin))
+        origin = self.steps.spanning_rows(at_zero, self.feature_count, self.categories)[-1]
+        gains, inputs = np.zeros((self.feature_count, 2)), np.zeros(self.feature_count, int)
+        for start in range(0, self.feature_count, CHUNK):
+            units = np.eye(min(CHUNK, self.feature_count - start), self.feature_count, start)
+            pulled = self.steps.pull(units, plane.moving) * plane.moving
+            if (np.count_nonzero(pulled, axis=1) > 1).any():
+                raise NotExactError("A step mixes the features before the trees split them.")
+            gains[start : start + CHUNK, 0], inputs[start : start + CHUNK] = (
+                pulled.sum(axis=1),
+                abs(pulled).argmax(axis=1),
+            )
+        return self._along(gains, origin), inputs
+
+    def _along(self, slopes: Floats, origin: Floats) -> PlaneTrees:
         if slopes[self.categories].any():
             raise NotExactError("The window moves a feature that the trees take for a category.")
         scale = abs(slopes).max(axis=1)

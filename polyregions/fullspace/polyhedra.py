@@ -75,7 +75,9 @@ class Polyhedra(Mapping[Label, "Polyhedron"]):
         self._plane: Slice = view.plane
         self._classes, self._weight = view.model.classes, np.array(weight, float)
         self._bias = scores(np.zeros((1, view.plane.origin.size)))[0]
-        self._device, self._epsilon = view.model.device, min(view.model.epsilon, 2.0**-23)
+        with np.errstate(over="ignore"):
+            is_single = (self._weight[:64].astype(np.float32) == self._weight[:64]).all()
+        self._device, self._epsilon = view.model.device, 2.0**-23 if is_single else min(view.model.epsilon, 2.0**-23)
         self.bounds = as_bounds(bounds, view.plane).T
         if np.isfinite(self.bounds).any() and len(self.bounds) > MOST_BOUNDED:
             raise ValueError(
@@ -225,9 +227,9 @@ class Polyhedra(Mapping[Label, "Polyhedron"]):
         )
         own, scores = contest.chart.classes[list(rows)], self._weight @ point + self._bias
         best = scores.argmax()
-        sizes = abs(self._weight[[*own, best]]) @ (abs(point) + abs(contest.chart.origin)) + abs(
-            self._bias[[*own, best]]
-        )
+        axes, rows_of = contest.chart.axes, [*own, best]
+        reach = abs(point) + abs(contest.chart.origin) + abs(np.atleast_2d(axes)).max(axis=0) * (1 + abs(points).max())
+        sizes = abs(self._weight[rows_of]) @ reach + abs(self._bias[rows_of])
         if scores[best] - scores[own].min() > 10 * max(TOLERANCE, 4 * self._epsilon) * sizes.sum():
             raise ArithmeticError("A witness does not hold for the model's scores. Please report this model.")
         return point.reshape(self._plane.origin.shape)
@@ -375,5 +377,7 @@ def polyhedra(
     try:
         return Polyhedra(view_through(model, single, columns, labels, threshold), bounds)
     except NotExactError as error:
+        if "rounding" in str(error):
+            raise NotExactError(f"{error} Pass it in a higher precision, or as its (weight, bias).") from None
         has_text = like is None and "Encoder" in str(error)
         raise not_linear(f"{error}{' To hold its columns of text, pass like=X.' * has_text}") from None

@@ -2,31 +2,37 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Floats, as_floats
+from ..basics.arrays import Bools, Floats, as_floats
 from ..basics.classes import Label
 from ..forms.form import Linear
 from ..readers.view import View
 from ..space.choosing import any_plane
-from ..space.frames import Columns
+from ..space.frames import Columns, column_names, is_frame
 from ..space.slice import Slice
-from ..space.tables import by_feature, position_of
+from ..space.tables import by_feature, numbers_of, position_of
 
 
 def view_through(
-    model: Any, single: Floats, columns: Columns | None, labels: Iterable[Label] | None, threshold: float | None
+    model: Any,
+    single: Floats,
+    columns: Columns | None,
+    labels: Iterable[Label] | None,
+    threshold: float | None,
+    is_sparse: bool = False,
 ) -> View:
     """On a plane through one input, on which every numeric feature moves."""
-    plane = any_plane(single, columns)
+    plane = replace(any_plane(single, columns), is_sparse=is_sparse)
     return View(model, plane, labels, threshold, plane.examples()._replace(spanning_rows=None))
 
 
-def verified_linear(view: View) -> Linear:
+def verified_linear(view: View, moving: Bools | None = None) -> Linear:
     """Raises NotExactError."""
-    linear = view.model.form().linear()
+    linear = view.model.form().linear(moving)
     view.planes()
     return linear
 
@@ -34,7 +40,31 @@ def verified_linear(view: View) -> Linear:
 def feature_at(feature: Any, plane: Slice) -> int:
     """The flat index of a feature that is given by name or by index."""
     columns = plane.columns or (Columns.named(plane.model_names) if plane.model_names else None)
+    if columns and feature in columns.held:
+        raise ValueError(f"The column {feature!r} is not numeric, so it has no bounds.")
     return position_of(feature, plane.origin.shape, columns)
+
+
+def as_features(features: Any, plane: Slice, option: str) -> Bools:
+    """From one feature, a list of them, or a mask. Columns of text are left out, since they never change."""
+    chosen, held = np.zeros(plane.origin.size, bool), plane.columns.held if plane.columns else {}
+    is_single = isinstance(features, str | int | np.integer)
+    listed = (
+        [] if features is None else [features] if is_single else getattr(features, "tolist", lambda: list(features))()
+    )
+    if listed and all(isinstance(each, bool | np.bool_) for each in listed):
+        names = plane.columns.names if plane.columns else range(len(chosen))
+        if len(listed) != len(names):
+            raise ValueError(f"{option} must list features, or be a mask over all {len(names)}, but got {features!r}.")
+        listed = [name for name, is_chosen in zip(names, listed) if is_chosen]
+    if plane.columns:
+        names = plane.columns.names
+        listed = [
+            names[each] if isinstance(each, int) and each not in names and abs(each) < len(names) else each
+            for each in listed
+        ]
+    chosen[[feature_at(feature, plane) for feature in listed if feature not in held]] = True
+    return chosen
 
 
 def as_bounds(bounds: Any, plane: Slice) -> Floats:
@@ -43,6 +73,12 @@ def as_bounds(bounds: Any, plane: Slice) -> Floats:
     limits = np.tile([-math.inf, math.inf], (count, 1))
     if bounds is None:
         return limits.T
+    if is_frame(bounds):  # such as X.agg(["min", "max"]), or that turned on its side
+        table = numbers_of(bounds)
+        is_by_column = len(table) == 2 and set(column_names(bounds)) <= set(plane.feature_names or ())
+        bounds = dict(
+            zip(column_names(bounds), table.T) if is_by_column else zip(getattr(bounds, "index", range(count)), table)
+        )
     if isinstance(pairs := by_feature(bounds), dict):
         places, given = [feature_at(feature, plane) for feature in pairs], list(pairs.values())
     else:

@@ -20,14 +20,16 @@ class Solid:
 
     def _face(self, wall: int) -> Floats:
         """A square on the wall that is larger than the cube, cut down by each other wall."""
-        normal = self.normals[wall]
+        normal, walls = self.normals[wall], np.column_stack([self.normals, self.levels])
+        if (abs(walls[:wall] - walls[wall]).max(axis=1) < SAME / 10).any():  # an earlier one has this face
+            return np.zeros((0, 3))
         along = np.cross(normal, np.eye(3)[abs(normal).argmin()])
         middle, across = 0.5 + normal * (self.levels[wall] - normal.sum() / 2), np.cross(normal, along)
         corners = middle + 2 * np.array([along, across, -along, -across])
-        others = np.delete(np.arange(len(self.levels)), wall)
+        others = np.flatnonzero(abs(walls - walls[wall]).max(axis=1) >= SAME / 10)
         while len(corners) > 2:
             heights = corners @ self.normals[others].T - self.levels[others]
-            if heights.max(initial=0) <= SAME / 100:
+            if heights.max(initial=0) <= 0:
                 return corners
             worst = heights.max(axis=0).argmax()
             corners, others = _clipped(corners, heights[:, worst]), np.delete(others, worst)

@@ -20,6 +20,10 @@ class Edges(NamedTuple):
     left: Ints
     right: Ints
 
+    def segments(self) -> Floats:
+        """The two ends of each, with shape (edges, 2, 2)."""
+        return self.vertices.take(np.stack([self.tails, self.heads], axis=1), axis=0)
+
     def relabelled(self, owners: Ints) -> "Edges":
         """With each class replaced by its owner. The frame stays."""
         owners = np.append(owners, FRAME)
@@ -113,6 +117,18 @@ class Partition(NamedTuple):
         """The same with the winners called 0, 1, 2, ..."""
         across = np.where(self.across == FRAME, FRAME, self.winners.searchsorted(self.across))
         return self._replace(across=across, winners=np.arange(len(self.winners)))
+
+
+def edges_of_rings(vertices: Floats, corners: Ints, ring_starts: Ints, polygon_starts: Ints) -> Edges:
+    """Every edge as each of its rings has it, with polygons in place of classes on its sides."""
+    places = np.delete(np.arange(len(corners)), ring_starts[1:] - 1)
+    left: Ints = ring_starts[polygon_starts].searchsorted(places, "right") - 1
+    tails, heads = (corners[places + end].astype(np.int64) for end in (0, 1))
+    order = np.argsort(tails << 32 | heads)
+    twin = order[(tails << 32 | heads)[order][:-1].searchsorted(heads << 32 | tails)]
+    return Edges(
+        vertices, tails, heads, left, np.where((tails[twin] == heads) & (heads[twin] == tails), left[twin], FRAME)
+    )
 
 
 def split_runs(values: Array | Sequence[Any], starts: Ints) -> list[Any]:

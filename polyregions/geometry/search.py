@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import QUICK_STEPS, heed_interrupt, inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, filled, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, clamp
 from .partition import Edges
 from .predicates import Point, turn
 
 LEAF_SIZE = 4
 MOST_DEPTH = 64
+ACROSS = 6.0  # grains beyond an edge, where a point no longer counts as on it
 
 LEFT_X, LEFT_Y, RIGHT_X, RIGHT_Y = range(4)  # the columns of ends
 ABOVE, BELOW = range(2)  # of sides
@@ -33,11 +34,11 @@ class Nearest(NamedTuple):
 
     distances: Floats  # (points,): stretched; infinite if there is no boundary
     feet: Floats  # (points, 2): the nearest point on it, or NaN
-    beyond: Ints  # (points,): the class there, or FRAME
+    edges: Ints  # (points,): the edge that it lies on, or FRAME
 
 
 def edge_tree(edges: Edges) -> EdgeTree:
-    ends = edges.vertices.take(np.stack([edges.tails, edges.heads], axis=1), axis=0).reshape(-1, 4)
+    ends = edges.segments().reshape(-1, 4)
     return _build(ends, np.stack([edges.left, edges.right], axis=1, dtype=np.int32))
 
 
@@ -138,7 +139,7 @@ def _is_below(first: tuple[Point, Point], second: tuple[Point, Point]) -> bool:
 
 @kernel(seconds_per_row=1.5e-4, compile_seconds=0.5)
 def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Floats) -> Ints:
-    """The class under the first edge above each point. Within the slack of edges, their first class."""
+    """The class under the first edge above each point. Within the slack of edges, their first class. FRAME outside."""
     found = np.empty(len(points), np.int32)
     leaves = len(boxes) // 2
     leaf_size, steps = len(ends) // leaves, 0
@@ -173,7 +174,7 @@ def locate(points: Floats, slack: Point, ends: Floats, sides: Ints, boxes: Float
                 is_above = height < 0 and left[0] <= x < right[0]
                 if is_above and (lowest < 0 or _is_below((left, right), _ends(ends, lowest))):
                     lowest, ceiling = edge, top + slack[1]
-        found[index] = sides[lowest, BELOW] if touching == FRAME else touching
+        found[index] = sides[lowest, BELOW] if touching == FRAME and lowest >= 0 else touching
     return found
 
 
@@ -189,14 +190,15 @@ def _gap(boxes: Floats, node: int, x: float, y: float, stretch: Point) -> float:
 def nearest(
     points: Floats, own: Ints, stretch: Point, room: float, ends: Floats, sides: Ints, boxes: Floats
 ) -> Nearest:
-    distances, feet = np.empty(len(points)), np.full((len(points), 2), np.nan)
-    beyond = np.full(len(points), FRAME, np.int32)
+    distances, feet = np.empty(len(points)), np.empty((len(points), 2))
+    found = filled(len(points), FRAME, np.int32)
     leaves = len(boxes) // 2
     leaf_size, steps = len(ends) // leaves, 0
     pending, gaps = np.empty(MOST_DEPTH, np.int64), np.empty(MOST_DEPTH)
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
         least = bound = np.inf
+        feet[index, 0] = feet[index, 1] = np.nan
         pending[0], gaps[0], waiting = 1, 0.0, 1
         while waiting:
             waiting -= 1
@@ -220,11 +222,25 @@ def nearest(
                 to_x, to_y = (x - left[0]) * stretch[0], (y - left[1]) * stretch[1]
                 share = clamp((to_x * run + to_y * rise) / (run * run + rise * rise), 0.0, 1.0)
                 squared = (to_x - share * run) ** 2 + (to_y - share * rise) ** 2
-                # No boundary is nearer than the own class's, so any narrows the search. Only rounding needs room.
+                # No boundary is nearer than the own class's, so any narrows the search. Only rounding needs room,
+                # unless the regions have gaps.
                 bound = min(bound, (np.sqrt(squared) + room) ** 2)
                 if squared < least and (above == own[index] or below == own[index]):
-                    least, beyond[index] = squared, above + below - own[index]
+                    least, bound, found[index] = squared, min(bound, squared), edge
                     for axis in range(2):
                         feet[index, axis] = left[axis] + share * (right[axis] - left[axis])
         distances[index] = np.sqrt(least)
-    return Nearest(distances, feet, beyond)
+    return Nearest(distances, feet, found)
+
+
+def steps_across(tree: EdgeTree, found: Nearest, own: Ints, grain: Point, along: float) -> Floats:
+    """Points just across the nearest edges. Each keeps `along` grains from the ends, where a corner may be sharp."""
+    ends, unit = tree.ends.take(found.edges, axis=0), np.array(grain)
+    run = (ends[:, RIGHT_X:] - ends[:, :RIGHT_X]) / unit
+    length, feet = np.sqrt(np.vecdot(run, run)), found.feet
+    run /= length[:, None]
+    if along:
+        place, room = np.vecdot((feet - ends[:, :RIGHT_X]) / unit, run), np.minimum(along, length / 2)
+        feet = feet + run * unit * (place.clip(room, length - room) - place)[:, None]
+    side = np.where(tree.sides[found.edges, ABOVE] == own, -ACROSS, ACROSS)
+    return feet + run[:, ::-1] * side[:, None] * (unit * [-1, 1])

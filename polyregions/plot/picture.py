@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from ..basics.arrays import Floats
-from ..geometry.partition import split_runs
+from ..basics.arrays import Floats, Ints
+from ..geometry.partition import Partition, split_runs
 from ..regions.regions import Layer, Regions
 from .axes import (
     MOST_NAMES,
@@ -73,19 +73,26 @@ class Picture:
             return self.palette.marker_entries(self.shown, points.get("marker"))
         return [] if fill is None else self.palette.patch_entries(self.shown, fill.get("alpha", self.strength))
 
-    def _fill(self, options: dict[str, Any]) -> None:
-        partition = self.partition
+    @staticmethod
+    def polygons(partition: Partition, chosen: Ints | None = None) -> BendingPolygons:
+        """One for each region, or for those at the chosen places."""
         codes = np.full(len(partition.corners), Path.LINETO)
         codes[partition.ring_starts[:-1]], codes[partition.ring_starts[1:] - 1] = Path.MOVETO, Path.CLOSEPOLY
+        regions, starts = BendingPolygons([]), partition.region_corner_starts()
+        parts = (split_runs(values, starts) for values in (partition.coordinates(), codes))
+        regions.set_verts_and_codes(*(each if chosen is None else [each[place] for place in chosen] for each in parts))
+        return regions
+
+    def _fill(self, options: dict[str, Any]) -> None:
+        partition = self.partition
         colours = self.palette.colours(partition.winners)
         if "alpha" not in options:
             colours[:, :3] += (1 - self.strength) * (background(self.ax) - colours[:, :3])
-        regions = BendingPolygons([], facecolors=colours, linewidths=0, zorder=0.5)
-        starts = partition.region_corner_starts()
-        regions.set_verts_and_codes(split_runs(partition.coordinates(), starts), split_runs(codes, starts))
+        regions = self.polygons(partition)
+        regions.set(facecolor=colours, linewidth=0, zorder=0.5)
         if options.get("alpha") in (None, 1) and "hatch" not in options:
             # Opaque regions can overlap by a hair, which leaves no seam on a screen or in a PDF viewer.
-            regions.set(antialiased=False, edgecolor="face", linewidth=0.3 * (len(starts) < 1000))
+            regions.set(antialiased=False, edgecolor="face", linewidth=0.3 * (len(colours) < 999))
         regions.set(**options)
         self.ax.add_collection(regions, autolim=False)
 

@@ -69,7 +69,8 @@ def draw_polyhedra(
     if (options := options_of(boundaries)) is not None:
         _draw_facets(ax, regions, palette, options)
     if (options := options_of(points)) is not None:
-        _draw_points(ax, data, classes, palette, options)
+        is_inside: Any = ((data >= regions.bounds[:, 0]) & (data <= regions.bounds[:, 1])).all(axis=1)
+        _draw_points(ax, data[is_inside], classes[is_inside], palette, options_for(is_inside, options))
     for axis, limits, name in zip("xyz", regions.bounds, regions.features):
         ax.set(**{f"{axis}lim": limits})
         getattr(ax, f"set_{axis}label")(str(name), **AS_TYPED)
@@ -91,7 +92,7 @@ def _draw_facets(ax: Any, regions: Polyhedra, palette: Palette, options: dict[st
         facets = Poly3DCollection(
             faces, facecolors=np.array(colours) * [1, 1, 1, FILL_ALPHA], edgecolors=INK, linewidths=0.7
         )
-        facets.set(**options)
+        facets.set(**{"edgecolor" if name == "color" else name: value for name, value in options.items()})
         ax.add_collection3d(facets)
 
 

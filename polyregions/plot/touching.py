@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from ..fullspace.shortcut import SpaceReport
 
 MOST_ON_RING = 30
+MOST_PIXELS = 200
+PHANTOM = "#56B4E9"  # in a matrix, where no dots can tell it from the real pairs
 
 Links = tuple[str, Ints, Ints, dict[str, Any]]  # a name, the classes of some pairs, and their style
 
@@ -31,8 +33,8 @@ def draw_report(report: "SpaceReport", ax: Axes | None, colors: Any, names: Any,
     pairs, is_found = report.polyhedra.pairs, report._is_found
     links = [
         ("missed", pairs._first[~is_found], pairs._second[~is_found], STYLES["missed"] | {"linewidth": 1.2}),
-        ("real", report.real._first, report.real._second, STYLES["real"]),
         ("phantom", report.phantom._first, report.phantom._second, STYLES["phantom"]),
+        ("real", report.real._first, report.real._second, STYLES["real"]),
     ]
     return draw_links(report.polyhedra, links, ax, colors, names, legend)
 
@@ -40,6 +42,8 @@ def draw_report(report: "SpaceReport", ax: Axes | None, colors: Any, names: Any,
 def draw_links(
     regions: Polyhedra, links: Sequence[Links], ax: Axes | None, colors: Any, names: Any, legend: Layer
 ) -> Axes:
+    if ax is None and plt.get_fignums() and plt.gcf().axes and plt.gca().name == "3d":
+        plt.figure()
     ax, palette = current_axes(ax), Palette(regions._classes, [], colors, names)
     links = [each for each in links if len(each[1])]
     entries = (_ring if len(regions.classes) <= MOST_ON_RING else _matrix)(ax, regions, links, palette)
@@ -89,12 +93,14 @@ def _ring(ax: Axes, regions: Polyhedra, links: Sequence[Links], palette: Palette
 
 def _matrix(ax: Axes, regions: Polyhedra, links: Sequence[Links], palette: Palette) -> list[Artist]:
     count = len(regions.classes)
-    image = np.zeros((count, count, 4), np.float32)
-    for _, first, second, style in links:
-        image[first, second] = image[second, first] = to_rgba(style["color"])
-    ax.imshow(image)
+    step = -(-count // MOST_PIXELS)  # classes to a pixel, so that no pair is lost in resampling
+    image, colours = np.zeros((-(-count // step),) * 2 + (4,)), []
+    for name, first, second, style in links:
+        colours.append(Patch(color=PHANTOM if name == "phantom" else style["color"], label=name))
+        image[first // step, second // step] = image[second // step, first // step] = colours[-1].get_facecolor()
+    ax.imshow(image, extent=(-0.5, len(image) * step - 0.5, len(image) * step - 0.5, -0.5), interpolation="nearest")
     ticks = [int(tick) for tick in MaxNLocator(8, integer=True).tick_values(0, count - 1) if tick < count]
     shown = [palette.name(tick) for tick in ticks]
     ax.set_xticks(ticks, shown, rotation=90 * (max(map(len, shown)) > 4), **AS_TYPED)
     ax.set_yticks(ticks, shown, **AS_TYPED)
-    return [Patch(color=style["color"], label=name) for name, _, _, style in links]
+    return list(colours)

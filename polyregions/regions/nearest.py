@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics.arrays import Array, Floats, Ints
+from ..basics.arrays import Array, Bools, Floats, Ints
 from ..basics.classes import Classes
 
 
@@ -12,8 +12,9 @@ class NearestBoundary(NamedTuple):
     """For each sample. Where no other class can win, these are infinity, NaN and None."""
 
     distance: Floats
-    point: Any  # the nearest point of the boundary, in the form that the samples came in
-    label: Array  # the class beyond it
+    point: Any  # just beyond the nearest boundary, in the form that the samples came in
+    label: Array  # the class there
+    exact: Bools  # whether the distance is proved to be the least
 
 
 def labels_beyond(classes: Classes, beyond: Ints) -> Array:

@@ -1,5 +1,6 @@
 """The result: what each class wins, and where classes meet."""
 
+import math
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,10 @@ import shapely
 from ..basics.arrays import Array, Floats, Ints, as_points
 from ..basics.bulk import collector_paused
 from ..basics.classes import Classes, Label, abridged
-from ..geometry.box import grain, slack
+from ..geometry.box import FRAME, grain, slack
+from ..geometry.overlay import overlaid
 from ..geometry.partition import Partition
-from ..geometry.search import EdgeTree, edge_tree, locate, nearest, visiting_order
+from ..geometry.search import EdgeTree, Nearest, edge_tree, locate, nearest, steps_across, visiting_order
 from ..space.slice import Slice
 from ..space.tables import as_scale
 from ..space.window import Window, window_of
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 Layer = bool | dict[str, Any]  # of a picture: off, on, or on with matplotlib's options
 
 NO_REGION = shapely.Polygon()
+MOST_LISTED_PAIRS = 10_000  # of an overlay; of more, only those that occur are its classes
 MOST_SHOWN_UNASKED = 100_000
 
 
@@ -49,9 +52,16 @@ class Regions(Mapping[Label, Any]):
         Whether the regions were computed from the model's parameters. If not, the repr says why.
     """
 
-    def __init__(self, partition: Partition, classes: Classes, plane: Slice, how_traced: str | None = None) -> None:
+    def __init__(
+        self,
+        partition: Partition,
+        classes: Classes,
+        plane: Slice,
+        how_traced: str | None = None,
+        is_clipped: bool = False,
+    ) -> None:
         self._partition, self._classes, self._how_traced = partition, classes, how_traced
-        self._plane = plane
+        self._plane, self._is_clipped = plane, is_clipped
         self.exact = how_traced is None
 
     @property
@@ -95,19 +105,111 @@ class Regions(Mapping[Label, Any]):
         return self._classes.take(self._locate(points)[places])
 
     def nearest_boundary(self, points: Any, *, scale: Any = None) -> NearestBoundary:
-        """The ``.distance``, ``.point`` and ``.label`` beyond of the nearest boundary, for (n, 2) window coordinates.
+        """The ``.distance`` to the nearest boundary, for (n, 2) window coordinates, and a ``.point`` just beyond it.
 
-        `scale` gives the unit of each axis. The window's frame is no boundary.
+        `label_at` gives ``.label`` at that point. `scale` gives the unit of each axis. The frame is no boundary.
         """
         (points, places), units = self._inside(points), as_scale(scale, 2, self.window.names)
         size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
         stretch_x, stretch_y = (1 / (units * size)).tolist()
         room = float(np.dot(grain(self._plane.box), (stretch_x, stretch_y)))
         own = self._locate(points)
-        distances, feet, beyond = nearest(points, own, (stretch_x, stretch_y), room, *self._edge_tree)
-        return NearestBoundary(
-            distances[places] * size, feet.take(places, axis=0), labels_beyond(self._classes, beyond[places])
+        found = nearest(points, own, (stretch_x, stretch_y), math.inf if self._is_clipped else room, *self._edge_tree)
+        feet, beyond = self._just_beyond(found, own)
+        labels, is_exact = labels_beyond(self._classes, beyond[places]), np.full(len(points), self.exact)
+        return NearestBoundary(found.distances[places] * size, feet.take(places, axis=0), labels, is_exact)
+
+    def _just_beyond(self, found: Nearest, own: Ints) -> tuple[Floats, Ints]:
+        box, waiting = self._plane.box, np.flatnonzero(found.edges != FRAME)
+        feet, beyond = found.feet.copy(), np.full(len(own), FRAME)
+        for along in (0, *(16.0 ** np.arange(1, 12))):
+            some = Nearest(found.distances, found.feet.take(waiting, axis=0), found.edges[waiting])
+            points = steps_across(self._edge_tree, some, own[waiting], grain(box), along).clip(box[::2], box[1::2])
+            classes = self._classes_at(points)
+            flips = (classes != own[waiting]) & (classes != FRAME)
+            feet[waiting[flips]], beyond[waiting[flips]] = points[flips], classes[flips]
+            if not len(waiting := waiting[~flips]):
+                break
+        beyond[waiting] = (
+            self._edge_tree.sides[found.edges[waiting]].sum(axis=1) - own[waiting]
+        )  # thinner than rounding
+        return feet, beyond
+
+    def overlay(self, other: "Regions") -> "Regions":
+        """Where this result and another on the same window agree and differ.
+
+        >>> import polyregions as pr
+        >>> old, new = (pr.decision_regions(([[1, 0]], [-cut]), ((0, 1), (0, 1))) for cut in (0.25, 0.75))
+        >>> {pair: region.area for pair, region in old.overlay(new).items()}
+        {(0, 0): 0.25, (1, 0): 0.5, (1, 1): 0.25}
+
+        Returns
+        -------
+        Regions
+            Labelled ``(mine, theirs)``. Its picture shows the agreement pale and the changes hatched.
+
+        Raises
+        ------
+        ValueError
+            If the windows differ.
+        """
+        if not isinstance(other, Regions):
+            raise TypeError(f"overlay takes other Regions, but got {type(other).__name__}. For a shape, use clip.")
+        if not self._plane.has_inputs_of(other._plane):
+            raise ValueError(
+                f"The windows must be the same, but are {self.window} and {other.window}, or lie on different planes. "
+                "Compute both results on one window."
+            )
+        count, found = len(other._classes), []
+
+        def pairs_at(points: Floats) -> Ints:
+            mine, theirs = self._classes_at(points), other._classes_at(points)
+            is_inside, keys = np.minimum(mine, theirs) != FRAME, mine.astype(np.int64) * count + theirs
+            every = len(self._classes) * count
+            found.append(np.arange(every) if every <= MOST_LISTED_PAIRS else np.unique(keys[is_inside]))
+            return np.where(is_inside, found[0].searchsorted(keys), FRAME)
+
+        partition = overlaid([each._partition.edges().segments() for each in (self, other)], self._plane.box, pairs_at)
+        if partition is None:
+            raise ValueError("The two results were clipped to shapes that do not overlap.")
+        pairs = list(
+            zip(self._classes.take(found[0] // count).tolist(), other._classes.take(found[0] % count).tolist())
         )
+        how, is_clipped = self._how_traced or other._how_traced, self._is_clipped or other._is_clipped
+        return Overlay(partition, Classes(len(pairs), pairs), self._plane, how, is_clipped)
+
+    def clip(self, shape: Any) -> "Regions":
+        """The regions within a shapely polygon or multipolygon, in window coordinates. Its outline is no boundary.
+
+        >>> import polyregions as pr
+        >>> regions = pr.decision_regions(([[1, 0]], [-1]), ((0, 4), (0, 4)))
+        >>> regions.clip(shapely.Polygon([(0, 0), (2, 0), (0, 2)]))[1].area
+        0.5
+
+        Returns
+        -------
+        Regions
+
+        Raises
+        ------
+        ValueError
+            If the shape is not valid, or covers none of the regions.
+        """
+        if not isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
+            raise TypeError(f"clip takes a shapely Polygon or MultiPolygon, but got {type(shape).__name__}.")
+        if not shape.is_valid:
+            raise ValueError(f"The shape is not valid: {shapely.is_valid_reason(shape)}. See shapely.make_valid.")
+        box = self._plane.box
+        rings = shapely.get_rings(shapely.get_parts(shapely.intersection(shape, shapely.box(*box[::2], *box[1::2]))))
+        corners, ring = shapely.get_coordinates(rings, return_index=True)
+        outline = np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
+
+        def classes_at(points: Floats) -> Ints:
+            return np.where(shapely.contains_xy(shape, points), self._classes_at(points), FRAME)
+
+        if (partition := overlaid([self._partition.edges().segments(), outline], box, classes_at)) is None:
+            raise ValueError(f"The shape, with the bounds {shape.bounds}, covers none of the regions in {self.window}.")
+        return type(self)(partition, self._classes, self._plane, self._how_traced, True)
 
     def plot(
         self,
@@ -144,11 +246,14 @@ class Regions(Mapping[Label, Any]):
         within : distance, or dict from feature to distance, optional
             Leave out the points that lie farther from the plane.
         """
+        from ..plot.overlay import draw_overlay, sides_of
         from ..plot.picture import Picture
         from ..plot.samples import read_samples
 
-        samples = read_samples(self._plane, self._classes, X, y, highlight, predicted, within)
-        return Picture(self, samples, ax, colors, names).draw(fill, boundaries, points, legend)
+        regions, pairs = sides_of(self) if isinstance(self, Overlay) else (self, None)
+        samples = read_samples(self._plane, regions._classes, X, y, highlight, predicted, within)
+        picture, layers = Picture(regions, samples, ax, colors, names), (fill, boundaries, points, legend)
+        return picture.draw(*layers) if pairs is None else draw_overlay(self, picture, pairs, *layers)
 
     def _repr_png_(self) -> bytes | None:
         from ..plot.picture import as_png
@@ -194,12 +299,12 @@ class Regions(Mapping[Label, Any]):
         return len(self._partition.winners)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Regions, (self._partition, self._classes, self._plane, self._how_traced)
+        return type(self), (self._partition, self._classes, self._plane, self._how_traced, self._is_clipped)
 
     def __repr__(self) -> str:
         return (
             f"<Regions: {len(self):,} of {len(self._classes):,} classes win ({abridged(self.winners)}) "
-            f"in {self.window}; {self._how_traced or 'exact'}>"
+            f"in {'a part of ' * self._is_clipped}{self.window}; {self._how_traced or 'exact'}>"
         )
 
     def _place(self, index: int) -> int | None:
@@ -211,8 +316,21 @@ class Regions(Mapping[Label, Any]):
     def _edge_tree(self) -> EdgeTree:
         return edge_tree(self._partition.edges())
 
+    def _classes_at(self, points: Floats) -> Ints:
+        """FRAME outside the shape that the regions were clipped to, whose outline may have moved by a grain or two."""
+        along_x, along_y = slack(self._plane.box)
+        return locate(
+            points, (12 * along_x, 12 * along_y) if self._is_clipped else (along_x, along_y), *self._edge_tree
+        )
+
     def _locate(self, points: Floats) -> Ints:
-        return locate(points, slack(self._plane.box), *self._edge_tree)
+        classes = self._classes_at(points)
+        if self._is_clipped and len(strays := points[classes == FRAME]):
+            raise ValueError(
+                f"Points must lie in the shape that the regions were clipped to, but {len(strays):,} are outside, such "
+                f"as {strays[0].tolist()}. Leave them out, or ask the regions before clipping."
+            )
+        return classes
 
     def _inside(self, points: Any) -> tuple[Floats, Ints]:
         """The points in the order that is quickest to search, and where each one has gone."""
@@ -231,3 +349,7 @@ class Regions(Mapping[Label, Any]):
         order, places = visiting_order(inside, self._plane.box), np.empty(len(inside), np.intp)
         places[order] = np.arange(len(order))
         return inside.take(order, axis=0), places
+
+
+class Overlay(Regions):
+    """Regions whose labels are pairs of two results' labels, and whose picture shows where those differ."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Floats, as_array, as_floats, is_sparse, require_finite
+from ..basics.arrays import Bools, Floats, as_array, as_floats, is_sparse, require_finite
 from ..basics.classes import is_missing
 from .components import principal_components
 from .frames import Columns, is_frame, is_series, select
@@ -137,15 +137,37 @@ def principal_plane_of(numbers: Any, columns: Columns | None, standardize: bool,
     )
 
 
-def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
-    """The first input is the origin, and the second lies on the x axis."""
+def _single_inputs(inputs: Sequence[Any]) -> tuple[list[Any], Columns | None]:
+    """Each as a table of one row, in the columns of the first."""
     rows = [_as_row(each) for each in inputs]
     columns = read_table(rows[0])[1] if is_frame(rows[0]) else None
     if columns:
         rows = [select(row, columns.numeric, "the first input") if is_frame(row) else row for row in rows]
     tables = [numbers_of(row) for row in rows]
     if len({table.shape for table in tables}) > 1 or tables[0].shape[0] != 1:
-        raise ValueError(f"Expected three single inputs of one shape, but got {[table.shape for table in tables]}.")
+        count = {2: "two", 3: "three"}[len(tables)]
+        raise ValueError(f"Expected {count} single inputs of one shape, but got {[table.shape for table in tables]}.")
+    return tables, columns
+
+
+def segment_between(start: Any, end: Any) -> Slice:
+    """x goes from 0 at one input to 1 at the other, and y changes nothing."""
+    tables, columns = _single_inputs([start, end])
+    first, last = (as_floats(table, "an input")[0] for table in tables)
+    is_missing = np.isnan(first) & np.isnan(last)
+    require_finite(np.where(is_missing, 0, [first, last]), "The two inputs, where only one has a value,")
+    if columns and is_frame(other := _as_row(end)):
+        theirs = Columns.of(other).held_values
+        if differing := [name for name, value in columns.held_values.items() if theirs.get(name) != value]:
+            raise ValueError(f"No segment leads between the inputs, because they differ in the text of {differing}.")
+    basis = np.stack([np.where(is_missing, 0, last - first), np.zeros_like(first)])
+    columns = columns and columns.fixing(first.ravel(), basis[0].ravel() != 0)
+    return Slice((0.0, 1.0), (0.0, 1.0), first.copy(), basis, columns=columns, is_sparse=is_sparse(tables[0]))
+
+
+def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
+    """The first input is the origin, and the second lies on the x axis."""
+    tables, columns = _single_inputs(inputs)
     points = np.concatenate([as_floats(table, "an input") for table in tables]).reshape(3, -1)
     require_finite(points, "The three inputs")
 
@@ -162,9 +184,9 @@ def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
     return _enclosing(coordinates, margin, points[0].reshape(shape), basis.reshape(2, *shape), columns)
 
 
-def any_plane(single: Floats, columns: Columns | None) -> Slice:
-    """A plane through one input, on which every numeric feature moves."""
-    basis = np.random.default_rng(0).normal(size=(2, *single.shape)) * (1 + abs(single))
+def any_plane(single: Floats, columns: Columns | None, moving: Bools | bool = True) -> Slice:
+    """A plane through one input, on which these features move, unless they are missing."""
+    basis = np.random.default_rng(0).normal(size=(2, *single.shape)) * np.nan_to_num(1 + abs(single)) * moving
     return Slice((-1.0, 1.0), (-1.0, 1.0), single.copy(), basis, columns=columns)
 
 

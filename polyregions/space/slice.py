@@ -54,6 +54,12 @@ class Slice:
     def feature_names(self) -> Any:
         return self.columns.numeric if self.columns else self.model_names
 
+    def has_inputs_of(self, other: "Slice") -> bool:
+        """Whether each point is the same input on both, whatever their models call its features."""
+        same = self.box == other.box and np.array_equal(self.basis, other.basis)
+        held = [each.columns.held_values if each.columns else {} for each in (self, other)]
+        return same and np.array_equal(self.origin, other.origin, equal_nan=True) and held[0] == held[1]
+
     def spanning_rows(self) -> Floats:
         """The two directions and the origin, flattened: the input at (x, y) is (x, y, 1) times these."""
         return np.vstack([self.directions, self.origin.ravel()])

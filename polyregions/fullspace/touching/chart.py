@@ -37,18 +37,20 @@ def chart_of(weight: Floats, bias: Floats, bounds: Floats, epsilon: float) -> Ch
     """Without masked classes, and with the best of each group of twins. `epsilon` is that of the model's numbers."""
     classes = np.flatnonzero(bias > -np.inf)
     some = classes[:: len(classes) // 255 + 1]
-    middle, bias = np.median(weight[some], axis=0), bias[classes]
-    slopes, levels = weight[classes], bias - np.median(bias)
-    magnitudes = np.maximum(slopes.max(axis=0), -slopes.min(axis=0))
+    middle, bias = np.median(weight[some], axis=0), bias[classes].clip(min=-1e150)
+    usual = _unmasked(bias)
+    slopes, levels = weight[classes], bias - np.median(bias[usual])
     slopes -= middle
+    units = np.quantile(abs(weight[some] - middle), 0.6, axis=0, method="lower")
+    largest = np.maximum(slopes.max(axis=0), -slopes.min(axis=0))
     # A feature on which the rows differ only by rounding stays negligible.
-    units = np.maximum(np.maximum(slopes.max(axis=0), -slopes.min(axis=0)), 1e-6 * magnitudes)
+    units = np.maximum(np.where(units > 1e-12 * largest, units, largest), 1e-6 * abs(middle))
     units[units == 0] = 1
     slopes /= units
     lengths = _lengths(slopes)
     axes = _whitening(slopes, lengths, max(TOLERANCE, 4 * epsilon))
     whitened = slopes @ axes.T
-    centre, spread = _centre(whitened, levels, abs(bias))
+    centre, spread = _centre(whitened, levels, abs(bias), usual)
 
     origin, low, high = centre @ axes / units, *bounds
     if np.isfinite(bounds).any():  # which are parallel to the features, so those stay the axes
@@ -70,10 +72,17 @@ def chart_of(weight: Floats, bias: Floats, bounds: Floats, epsilon: float) -> Ch
     sizes[:, 1] += abs(bias)
     scale = _typical(_lengths(slopes))
     slopes /= scale
-    levels = (levels - np.median(levels)) / scale
+    levels = (levels - np.median(levels[usual])) / scale
     chart = Chart(classes, slopes, levels, ROUNDING * sizes / scale, limits, origin, axes)
     kept = _without_twins(chart, weight, bias)
     return chart if len(kept) == len(classes) else chart.take(kept)
+
+
+def _unmasked(bias: Floats) -> Ints:
+    """The rows that are not masked by a bias such as -1e9, which would say nothing about the scale."""
+    sizes = np.sort(abs(bias)).clip(min=1)
+    jumps = np.flatnonzero(sizes[2:] > 1e3 * sizes[1:-1])
+    return np.flatnonzero(abs(bias) <= (sizes[jumps[0] + 1] if len(jumps) else np.inf))
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -97,10 +106,8 @@ def _whitening(slopes: Floats, lengths: Floats, least: float) -> Floats:
     return directions[is_real] / spreads[is_real, None] if is_real.any() else np.zeros_like(directions[:1])
 
 
-def _centre(slopes: Floats, levels: Floats, sizes: Floats) -> tuple[Floats, float]:
+def _centre(slopes: Floats, levels: Floats, sizes: Floats, usual: Ints) -> tuple[Floats, float]:
     """The point at which the scores are most nearly level, and how much they differ there."""
-    usual = np.flatnonzero(abs(levels) <= 1e3 * np.quantile(abs(levels), 0.5, method="lower"))  # not masked by -1e9
-    usual = usual if len(usual) > 1 or len(levels) == 1 else np.arange(len(levels))
     rows = usual[:: len(usual) // (4 * slopes.shape[1] + 1024) + 1]
     some, heights = slopes[rows] - slopes[rows].mean(axis=0), levels[rows] - levels[rows].mean()
     centre = -np.linalg.lstsq(some, heights, rcond=1e-6)[0]

@@ -15,8 +15,9 @@ from ...basics.arrays import Bools, Floats, Ints, as_array
 from ...basics.progress import Advance
 from .chart import Chart
 
-FAR = 10.0  # times the slopes: where the search starts, so that the levels matter little
+FAR = 30.0  # times the slopes: where the search starts, so that the levels matter little
 INSET = 0.02  # how far inside the limits a point is put
+SLIDES = 3
 PATIENCE = 6  # steps, which must save the prover more time than they take
 MOST_STEPS = 200
 
@@ -31,7 +32,9 @@ class Hunter:
             2**18 // rank, min(count // 2, 2**23 // rank) if self.is_on_host else min(self.batch, 2**24 // rank), 1
         )
         self.step_seconds = (count * (1 + rank / 50) + 20 * rank) * (1e-9 if self.is_on_host else 1e-11)
-        self.rounding = (rank + 16) * 2.0**-24  # of a product in float32
+        # Within limits there is no going far out, where leads are large beside the rounding.
+        self.dtype: Any = np.float64 if self.is_on_host and np.isfinite(chart.limits).any() else np.float32
+        self.rounding = (rank + 16) * float(np.finfo(self.dtype).eps) / 2  # of a product
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Hunter, (self.chart, "cpu")
@@ -43,7 +46,7 @@ class Hunter:
     def _tables(self) -> list[Any]:
         chart = self.chart
         tables = chart.slopes, chart.levels.clip(-1e30, 1e30), *chart.limits.clip(-1e30, 1e30)
-        return [self._placed(table.astype(np.float32)) for table in tables]
+        return [self._placed(table.astype(self.dtype)) for table in tables]
 
     @cached_property
     def _largest(self) -> tuple[float, float]:
@@ -65,21 +68,28 @@ class Hunter:
 
     def _hunt(self, first: Ints, second: Ints, prover_seconds: float, advance: Advance) -> tuple[Bools, Floats]:
         (slopes, levels, low, high), (longest, noise) = self._tables, self._largest
-        is_found, points = np.zeros(len(first), bool), np.empty((len(first), slopes.shape[1]), np.float32)
-        is_bounded, waiting, history = np.isfinite(self.chart.limits).any(), np.arange(len(first)), [len(first)]
+        is_found, points = np.zeros(len(first), bool), np.empty((len(first), slopes.shape[1]), self.dtype)
+        is_bounded, waiting, history = bool(np.isfinite(self.chart.limits).any()), np.arange(len(first)), [len(first)]
         own, other = self._placed(first), self._placed(second)
-        doubt = self._placed((self.chart.noise[first, 1] + self.chart.noise[second, 1]).astype(np.float32))
+        doubt = self._placed((self.chart.noise[first, 1] + self.chart.noise[second, 1]).astype(self.dtype))
         tie, z = slopes[own], slopes[other]
         tie -= z
         z += tie * 0.5
         z *= FAR
         per_square = (own != other) / _dot(tie, tie).clip(min=1e-30)
         while True:
+            gap = levels[own] - levels[other]
+            for _ in range(SLIDES * is_bounded):  # towards the tie, with only the features that have room to move
+                z = z.clip(low + INSET, high - INSET)
+                pull = tie * (_dot(tie, z) + gap)[:, None]
+                free = tie * ((pull < 0) & (z < high - INSET) | (pull > 0) & (z > low + INSET))
+                z -= free * ((_dot(tie, z) + gap) / _dot(free, free).clip(min=1e-30))[:, None]
             z = z.clip(low + INSET, high - INSET) if is_bounded else z
-            z -= tie * ((_dot(tie, z) + levels[own] - levels[other]) * per_square)[:, None]
+            z -= tie * ((_dot(tie, z) + gap) * per_square)[:, None]
             rival, lead = self._worst_rivals(z, own, other)
             reach = _dot(z, z) ** 0.5
             error = self.rounding * (reach * longest + abs(levels[own]) + abs(levels[other])) + reach * noise + doubt
+            error += abs(_dot(tie, z) + gap)
             astray = 4 * error * per_square**0.5  # how far the true tie may lie
             needed = 4 * error + 2 * longest * astray
             holds = lead > needed

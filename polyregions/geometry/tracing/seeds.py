@@ -58,7 +58,7 @@ def _are_inside(partition: Partition, polygons: Floats, seeds: Floats, labels: I
 
 def _stamped(edges: Edges, limits: Floats, labels: Ints, around: Ints) -> Edges:
     """`limits` are each rectangle's lower and upper corner. `around` is the class outside one that no edge crosses."""
-    ends = edges.vertices[np.stack([edges.tails, edges.heads], axis=1)]
+    ends = edges.segments()
     tree = shapely.STRtree(np.asarray(shapely.box(*limits[:, 0].T, *limits[:, 1].T)))
     edge, stamp = tree.query(shapely.linestrings(ends), predicate="intersects")
 

@@ -3,10 +3,10 @@
 import numpy as np
 import shapely
 
-from ...basics.arrays import Floats, Ints
 from ..assembly import assemble
-from ..box import FRAME, Box
-from ..partition import Edges, Partition
+from ..box import Box
+from ..overlay import given_away
+from ..partition import Partition, edges_of_rings
 
 SPECK = 4e-4  # of the window's area
 NEAR = 0.03  # of its side: how far from a larger piece of its own class a speck may lie
@@ -27,24 +27,5 @@ def without_specks(partition: Partition, box: Box) -> Partition:
     if not is_open.any():
         return partition
 
-    edges = _edges_of_pieces(partition)
-    by_length = np.argsort(_lengths(edges, box))
-    one, other = edges.left[by_length], edges.right[by_length]
-    while len(givers := np.flatnonzero(is_open[one] & ~is_open[other] & (other != FRAME))):
-        owners[one[givers]], is_open[one[givers]] = owners[other[givers]], False  # the longest edge comes last
-    once = edges.left > edges.right
-    return assemble(Edges(edges.vertices, *(column[once] for column in edges[1:])).relabelled(owners))
-
-
-def _lengths(edges: Edges, box: Box) -> Floats:
-    return np.hypot(*((edges.vertices[edges.heads] - edges.vertices[edges.tails]) / np.subtract(box[1::2], box[::2])).T)
-
-
-def _edges_of_pieces(partition: Partition) -> Edges:
-    """Every edge as each of its rings has it, with polygons in place of classes on its sides."""
-    places = np.delete(np.arange(len(partition.corners)), partition.ring_starts[1:] - 1)
-    left: Ints = partition.ring_starts[partition.polygon_starts].searchsorted(places, "right") - 1
-    tails, heads = (partition.corners[places + end].astype(np.int64) for end in (0, 1))
-    order = np.argsort(tails << 32 | heads)
-    twin = order[(tails << 32 | heads)[order][:-1].searchsorted(heads << 32 | tails)]
-    return Edges(partition.vertices, tails, heads, left, np.where(partition.across[places] == FRAME, FRAME, left[twin]))
+    edges = edges_of_rings(partition.vertices, partition.corners, partition.ring_starts, partition.polygon_starts)
+    return assemble(given_away(edges, owners, is_open, box))

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...basics.arrays import Bools, Floats, Ints, as_array, as_floats, as_numbers, is_sparse
 from ...basics.errors import NotExactError
+from ...forms.trees import CHUNK
 from ...space.frames import column_names, columns_at, first_row, is_frame, with_numbers
 from ...space.slice import Slice
 from ...space.tables import numbers_of
@@ -19,7 +20,6 @@ from ..features import Features, Holder
 from ..types import ByType
 from .wrappers import CHAINS, FROZEN, is_skipped, links_of
 
-CHUNK = 256  # features that are pulled back at once
 COLUMN_TRANSFORMER = ByType({"sklearn.compose: ColumnTransformer": True})
 
 

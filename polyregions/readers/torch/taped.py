@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...basics.arrays import Floats
+from ...basics.arrays import Bools, Floats
 from ...basics.errors import NotExactError
 from ...forms.affine import Affine
 from ...forms.form import Form, Linear
@@ -36,7 +36,7 @@ class Taped(Form):
             raise NotExactError("Some of the module's values are not finite.")
         return Planes(np.c_[coefficients, np.zeros(len(coefficients))])
 
-    def linear(self) -> Linear:
+    def linear(self, moving: Bools | None = None) -> Linear:
         if not self.is_linear:
             return super().linear()
         bias = self._scores_at_zero()
