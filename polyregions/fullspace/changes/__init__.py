@@ -81,6 +81,7 @@ def nearest_boundary(
         if len(waiting):
             question.view.require_pointwise()
             answers.take_from(Search(question), waiting)
+    answers.points[answers.classes < 0] = np.nan
     beyond = labels_beyond(question.model.classes, answers.classes)
     return NearestBoundary(answers.distances, question.as_given(answers.points), beyond, answers.is_exact)
 
@@ -104,7 +105,7 @@ def _solver(question: Question, must_prove: bool) -> Solver | None:
 class _Answers:
     def __init__(self, question: Question) -> None:
         count = len(question.points)
-        self.question, self.points = question, np.full_like(question.points, np.nan)
+        self.question, self.points = question, np.empty_like(question.points)
         self.distances, self.classes, self.is_exact = np.full(count, np.inf), np.full(count, -1), np.zeros(count, bool)
 
     def settle_trivial(self) -> Ints:

@@ -30,7 +30,6 @@ class Climb(NamedTuple):
 
     gains: Floats  # (nodes, rivals)
     needs: Floats  # (rivals,)
-    ties: Floats  # (rivals,): the sums at which the classes are level
     costs: Floats  # (slots,): squared distances; infinite where the constraints forbid it
     good: Ints  # the leaves that gain more than others of their tree
     leaf_costs: Floats  # (good,): of the nearest point of each

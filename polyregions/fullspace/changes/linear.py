@@ -10,7 +10,7 @@ from ..reading import verified_linear
 from .projection import onto_halfspaces, onto_polyhedron
 from .question import Found, Question
 
-CHUNK_VALUES = 2**18
+CHUNK_VALUES = 2**16
 WORTH_SIEVING = 2048  # classes
 ROUNDINGS = 3  # of the scores' terms: by how much the new class is to lead
 BEAM, WIDE_BEAM = 48, 20_000  # boxes that are kept for each sample, by default and with exact=True
@@ -37,9 +37,12 @@ class LinearSolver:
         self.weight, _ = verified_linear(view, question.is_free)
         self.scores = question.model.form().linear(question.is_free).scores
         self.lengths = _Lengths(self.weight, question.units * question.is_free)
+        self.free_units = question.units * question.is_free
         self.sizes = 0.0 if view.model.is_only_parameters else float(view.model.form().term_sizes(view.plane).max())
         count, features = self.weight.shape
-        self.batch = max(min(64, features), CHUNK_VALUES // max(count, features)) if count < CHUNK_VALUES else 1
+        self.batch = (
+            max(min(64, features), min(4 * CHUNK_VALUES // count, CHUNK_VALUES // features)) if count < 2**18 else 1
+        )
         self.batch = min(self.batch, 256) if question.is_whole.any() else self.batch
 
     def solve(self, samples: Ints, advance: Advance) -> Found:
@@ -47,9 +50,17 @@ class LinearSolver:
         advance(len(samples))
         return Found(lambda rows, slack: points if slack == 1 else self._nearest(samples[rows], slack)[0], is_proved)
 
+    def term_sizes(self, points: Floats, *classes: Ints) -> Floats:
+        """How large the terms of the larger of these scores are."""
+        if len(self.weight) <= 8:  # where all of them cost less than picking rows
+            sizes = (abs(points) @ abs(self.weight).T)[np.arange(len(points)), np.array(classes)]
+        else:
+            sizes = np.vecdot(abs(points), abs(self.weight[np.array(classes)]))
+        return sizes.max(axis=0) + self.sizes
+
     def _nearest(self, samples: Ints, slack: float) -> tuple[Floats, Bools]:
         question, rows = self.question, np.arange(len(samples))
-        starts, own = question.points[samples], question.own[samples]
+        starts, own = question.starts(samples), question.own[samples]
         scores = self.scores(question.rows(samples, starts))
         task = _Task(self, samples, np.nan_to_num(starts) if question.has_missing else starts, scores, slack)
         if question.target is not None:
@@ -89,25 +100,26 @@ class _Task:
 
     def inequalities(self, rows: Ints, winners: Ints, losers: Ints) -> tuple[Floats, Floats]:
         """`normals @ step >= gaps`, for a step in the distance's units that puts each winner well ahead."""
-        question, weight = self.question, self.solver.weight
-        normals, behind = weight[winners], weight[losers]
+        question, solver = self.question, self.solver
         theirs, ours = self.scores[rows, losers], self.scores[rows, winners]
-        sizes = np.vecdot(np.maximum(abs(normals), abs(behind)), abs(self.starts[rows])) + self.solver.sizes
+        sizes = solver.term_sizes(self.starts.take(rows, axis=0), winners, losers)
         rounding = self.slack * ROUNDINGS * question.model.epsilon
         margins = rounding * np.maximum(sizes, abs(theirs - ours) + abs(ours)) + 1e-300
         if question.is_whole.any() and self.slack == 1:  # whole numbers can tie, and the first class then has it
             margins[winners < losers] *= -1
-        normals -= behind
-        normals *= question.units * question.is_free
-        return normals, theirs - ours + margins
+        normals = solver.weight.take(winners, axis=0)
+        normals -= solver.weight.take(losers, axis=0)
+        normals *= solver.free_units / solver.lengths.size  # which keeps their squares in range
+        return normals, (theirs - ours + margins) / solver.lengths.size
 
     @np.errstate(all="ignore")
     def straight_to(self, classes: Ints, can_win: Bools) -> Floats:
         normals, gaps = self.inequalities(np.arange(len(classes)), classes, self.own)
-        size = self.solver.lengths.size
-        normals /= size
-        normals *= np.where(can_win, gaps.clip(min=0) / size / np.vecdot(normals, normals), np.nan)[:, None]
-        return self.starts + normals * self.question.units
+        squares = np.vecdot(normals, normals)
+        normals *= np.where(can_win, gaps.clip(min=0) / squares, np.nan)[:, None]
+        normals *= self.question.units
+        normals += self.starts
+        return normals
 
     def explore(self, rows: Ints, classes: Ints) -> None:
         """Split boxes at features that are not whole yet, as long as they may hold a nearer point."""
@@ -137,7 +149,7 @@ class _Task:
 
     @np.errstate(all="ignore")
     def _project(self, boxes: Boxes) -> Floats:
-        """The nearest point of each box at which its class beats the sample's own, or all others if it is the target."""
+        """The nearest point of each box at which its class beats the sample's own, or all others if a target."""
         question, starts, own = self.question, self.starts[boxes.rows], self.own[boxes.rows]
         low, high = (boxes.low - starts) / question.units, (boxes.high - starts) / question.units
         normals, gaps = self.inequalities(boxes.rows, boxes.classes, own)

@@ -4,12 +4,14 @@ A binary variable for each threshold says that the point has crossed it, on its 
 nearer than the best point so far gets into the program, and that is what makes it quick.
 """
 
+import warnings
+
 import numpy as np
 
 from ...basics.arrays import Floats, Ints
 from .climbing import FEATURE, FIRST, HOME, LEAF, SECOND, SLOT, Climb, Forest
 
-MARGIN = 1e-5  # by which a sum must pass its need, since HiGHS lets it fall short by a millionth
+MARGINS = 0, 1e-4, 1e-3  # by which a sum must pass its need, since HiGHS lets each tree fall short by a millionth
 
 
 def cheapest(forest: Forest, climb: Climb, bound: float) -> tuple[float, Ints | None, bool]:
@@ -65,23 +67,29 @@ def cheapest(forest: Forest, climb: Climb, bound: float) -> tuple[float, Ints | 
     require(-np.inf, np.where(away, 0, 1), len(sides), (row, shares[member[is_used]], 1.0), crossing)
     require(0, np.inf, len(follows), (each(follows), follows - 1, 1.0), (each(follows), follows, -1.0))
     require(0, 1, len(both_ways), *((each(both_ways), firsts[both_ways + side], 1.0) for side in range(2)))
-    needs = climb.needs + MARGIN * (climb.needs - climb.ties > 0) - MARGIN / 10 * (climb.needs - climb.ties < 0)
-    gains = climb.gains[leaves].T
-    require(needs, np.inf, len(needs), (each(needs).repeat(len(leaves)), np.tile(shares, len(needs)), gains.ravel()))
     unit = min(room, prices.sum()) or 1.0
-    if room < np.inf:
-        require(0, room / unit, 1, (np.zeros(len(crossed), int), each(crossed), prices / unit))
-
+    # The search has found the optimum or nearly, so HiGHS is to spend its time on the proof.
+    options = {"mip_rel_gap": 1e-7, "mip_heuristic_effort": 0.0, "objective_bound": room * (1e3 / unit)}
     objective = np.append(prices * (1e3 / unit), np.zeros(len(leaves)))
-    result = milp(
-        objective,
-        constraints=constraints,
-        integrality=np.arange(count) < len(crossed),
-        bounds=(0, 1),
-        options={"mip_rel_gap": 1e-7},
-    )
-    if result.x is None:
-        return bound, None, result.status == 2
+    gains, is_binary = climb.gains[leaves].T, np.arange(count) < len(crossed)
+    is_whole = (gains == gains.round()).all()  # as the votes of pure leaves are, whose ties are then ruled out at once
+    for margin in MARGINS:
+        needs = np.floor(climb.needs) + 1 if is_whole else climb.needs + margin
+        wins = LinearConstraint(np.pad(gains, ((0, 0), (len(crossed), 0))), needs, np.inf)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # that scipy passes those options on
+            result = milp(
+                objective,
+                constraints=[*constraints, wins],
+                integrality=is_binary,
+                bounds=(0, 1),
+                options=options.copy(),
+            )
+        if result.x is None or result.fun >= options["objective_bound"]:
+            return bound, None, result.status in (0, 2)
+        if (gains @ result.x[shares].round() > climb.needs).all():
+            break
+    else:
+        return bound, None, False
     point, taken = home.copy(), crossed[result.x[: len(crossed)] > 0.5]
     point[forest.owners[taken]] = taken  # the outermost comes last
     return float(costs[point].sum()), point, result.status == 0

@@ -80,25 +80,28 @@ class Question:
     def is_wanted(self, samples: Ints, classes: Ints) -> Bools:
         return classes != self.own[samples] if self.target is None else classes == self.target
 
+    def starts(self, samples: Ints) -> Floats:
+        return self.points.take(samples, axis=0)
+
     def moves(self, samples: Ints) -> Bools:
         """Which features of each sample may change."""
-        return self.is_free & ~np.isnan(self.points[samples])
+        return self.is_free & ~np.isnan(self.starts(samples))
 
     def limits(self, samples: Ints) -> tuple[Floats, Floats]:
         """Both are the sample's own value where that stays, or 0 where it is missing."""
-        moves, stays = self.moves(samples), np.nan_to_num(self.points[samples])
+        moves, stays = self.moves(samples), np.nan_to_num(self.starts(samples))
         return np.where(moves, self.low, stays), np.where(moves, self.high, stays)
 
     def admitted(self, samples: Ints, points: Floats) -> Floats:
         """The nearest points that keep to the constraints."""
         points = np.where(self.is_whole, points.round(), points) if self.is_whole.any() else points
-        return np.where(self.moves(samples), points.clip(self.low, self.high), self.points[samples])
+        return np.where(self.moves(samples), points.clip(self.low, self.high), self.starts(samples))
 
     def distances(self, samples: Ints, points: Floats) -> Floats:
         """Infinite for a row of NaN."""
-        steps = points - self.points[samples]
+        steps = points - self.starts(samples)
         if self.has_missing:
-            steps[np.isnan(self.points[samples]) & ~np.isnan(steps).all(axis=1, keepdims=True)] = 0
+            steps[np.isnan(self.starts(samples)) & ~np.isnan(steps).all(axis=1, keepdims=True)] = 0
         steps /= self.units
         distances = np.sqrt(np.einsum("ij,ij->i", steps, steps))
         return np.where(np.isnan(distances), np.inf, distances)
@@ -107,7 +110,8 @@ class Question:
         """As the model's reader takes them, with each sample's own text and categories."""
         if self.is_frame and self.columns and (self.columns.held or self.is_code.any()):
             return self._with_points(copied_rows(self.X, samples), points)
-        return points.reshape(-1, *self.shape).copy()
+        rows = points.reshape(-1, *self.shape)
+        return rows if self.model.is_only_parameters else rows.copy()  # which a model may overwrite
 
     def ask(self, samples: Ints, points: Floats) -> Ints:
         """The model's own classes."""

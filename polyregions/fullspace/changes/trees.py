@@ -30,6 +30,7 @@ from .program import cheapest
 from .question import Found, Question
 
 ROUNDS = 60
+THOROUGH = 8  # times as many before a proof, which a nearer point makes much quicker
 TIED = 1e-9  # of the largest gain: sums this close are level
 STEP = 2.0**-44  # of a threshold: how far beyond it a point is put
 CHECKED = 64  # points at which the sums of the trees must give the model's own answers
@@ -168,7 +169,7 @@ class _Trees:
         slots[LOW], slots[HIGH] = self.firsts[:-1], self.firsts[1:] - 1
         pending = np.empty((np.diff(self.tree_starts, append=len(gains)).max() + 1, 6), np.int32)
         work = np.empty(len(good)), slots, np.empty((len(rivals), count + 1)), np.empty(count), pending
-        return Climb(gains, needs, ties, np.empty(count), good, *work)
+        return Climb(gains, needs, np.empty(count), good, *work)
 
     def nearest(self, sample: int, must_prove: bool) -> tuple[Ints | None, bool]:
         """The slots of the nearest change that was found, and whether it is proved."""
@@ -190,7 +191,8 @@ class _Trees:
         goals = [(each, (own,)) for each in others] if question.target is None else [(question.target, tuple(others))]
         climbs, best, slots = [self.goal(*goal)._replace(costs=costs) for goal in goals], np.inf, None
         # A short climb to every class first, so that the long ones have a bound.
-        for rounds in [self.rounds] if len(climbs) == 1 or not self.rounds else [2, self.rounds // 2]:
+        long = self.rounds * (THOROUGH if must_prove else 1)
+        for rounds in [long] if len(climbs) == 1 or not long else [2, long // 2]:
             for climb in climbs:
                 climb.slots[HOME] = home
                 if (cost := climb_to_goal(self.interpreted_seconds, self.forest, climb, rounds, best)) < best:
