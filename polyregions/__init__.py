@@ -3,7 +3,8 @@
 from .basics.errors import NotExactError
 from .fullspace.changes import nearest_boundary
 from .fullspace.crossings import crossings
-from .fullspace.polyhedra import Polyhedra, Polyhedron, polyhedra
+from .fullspace.polyhedra import Polyhedra, polyhedra
+from .fullspace.polyhedron import Polyhedron
 from .fullspace.shortcut import check_shortcut
 from .grid import Grid, evaluate_grid
 from .lines.clipping import clip_lines

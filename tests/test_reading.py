@@ -675,8 +675,10 @@ def test_names_and_categories_inside_wrappers():
     model = CalibratedClassifierCV(make_pipeline(encode, LogisticRegression()), cv=2).fit(X, y)
     with pytest.raises(ValueError, match="takes it for a category"):
         pr.decision_regions(model, pr.Window.pca(X))
-    with pytest.raises(pr.NotExactError, match="OneHotEncoder"):
-        pr.nearest_boundary(model.estimator.fit(X, y), X)
+    nearest = pr.nearest_boundary(model.estimator.fit(X, y), X)
+    assert nearest.point["code"].equals(X["code"])
+    assert nearest.exact.all()
+    assert (model.estimator.predict(nearest.point) != model.estimator.predict(X)).all()
 
 
 def test_statsmodels_columns_that_look_made_up_go_by_name():

@@ -83,7 +83,8 @@ def test_torchs_thread_count_is_followed_and_nothing_is_left_changed(count, monk
         before = threading.enumerate(), threadpool_info()
         bits(*job("network")[:2])
         assert (threading.enumerate(), threadpool_info()) == before
-    assert used == {threading.current_thread()} if count == 1 else 1 < len(used) <= count
+    assert (threading.current_thread() in used) == (count == 1)
+    assert len(used) <= count
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -336,7 +336,7 @@ def test_past_max_cells_it_is_traced_and_says_why(monkeypatch):
     model, X = noisy_forest()
     assert "max_cells is 50" in repr(pr.decision_regions(model, pr.Window.around(X), max_cells=50, resolution=10))
     monkeypatch.setattr(trees, "WORTH_SAMPLING", 0)
-    monkeypatch.setattr(trees, "HOPELESS", 0.001)
+    monkeypatch.setattr(trees, "TOO_MANY", 0.001)
     with pytest.raises(pr.NotExactError, match=r"roughly .* max_cells"):
         pr.decision_regions(model, pr.Window.around(X), max_cells=50, exact=True)
 

@@ -1,24 +1,24 @@
 """The regions of a linear model in its whole input space."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..basics.arrays import Floats, Ints, as_floats
-from ..basics.classes import Classes, Label, Pair, abridged
+from ..basics.classes import Label, abridged
 from ..basics.errors import NotExactError
 from ..basics.progress import progress
-from ..lines.lines import sum_text
 from ..readers.table import declared_inputs
 from ..readers.view import View
+from ..regions.pairs import Pairs
 from ..regions.regions import Layer
 from ..space.frames import Columns
 from ..space.slice import Slice
 from ..space.tables import read_table
+from .polyhedron import Polyhedron
 from .reading import as_bounds, verified_linear, view_through
-from .solids import Solid
 from .touching import Contest
 from .touching.chart import TOLERANCE, chart_of
 
@@ -27,39 +27,9 @@ if TYPE_CHECKING:
 
 MOST_PAIRED = 2048  # classes, for all their pairs
 MOST_BOUNDED = 4096  # features of a model that has bounds
-MOST_ROWS, MOST_TERMS = 12, 8  # that are printed
 
 
-class Pairs(Set[Pair]):
-    """A read-only set of pairs of labels, in class order. Either order of a pair is in it."""
-
-    def __init__(self, classes: Classes, first: Ints, second: Ints) -> None:
-        self._classes, self._first, self._second = classes, first, second
-        self._keys = np.sort(np.minimum(first, second) * len(classes) + np.maximum(first, second))
-
-    @classmethod
-    def _from_iterable(cls, pairs: Iterable[Any]) -> set[Any]:
-        return set(pairs)
-
-    def __contains__(self, pair: Any) -> bool:
-        try:
-            first, second = sorted(self._classes.pair(pair))
-        except KeyError:
-            return False
-        key = first * len(self._classes) + second
-        return bool(self._keys.searchsorted(key, "right") > self._keys.searchsorted(key))
-
-    def __iter__(self) -> Iterator[Pair]:
-        return zip(self._classes.take(self._first).tolist(), self._classes.take(self._second).tolist())
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} pairs: {abridged(self) or 'none'}>"
-
-
-class Polyhedra(Mapping[Label, "Polyhedron"]):
+class Polyhedra(Mapping[Label, Polyhedron]):
     """A read-only mapping from each label that wins somewhere to its `Polyhedron`. All is computed when first asked.
 
     A class that wins nowhere is not in the mapping, and looks up as an empty polyhedron.
@@ -167,7 +137,7 @@ class Polyhedra(Mapping[Label, "Polyhedron"]):
 
         return draw_polyhedra(self, X, y, ax, colors, names, boundaries, points, legend)
 
-    def __getitem__(self, label: Label) -> "Polyhedron":
+    def __getitem__(self, label: Label) -> Polyhedron:
         index = self._classes.index(label)
         return self._regions.setdefault(index, Polyhedron(self, index))
 
@@ -233,90 +203,6 @@ class Polyhedra(Mapping[Label, "Polyhedron"]):
         if scores[best] - scores[own].min() > 10 * max(TOLERANCE, 4 * self._epsilon) * sizes.sum():
             raise ArithmeticError("A witness does not hold for the model's scores. Please report this model.")
         return point.reshape(self._plane.origin.shape)
-
-
-class Polyhedron:
-    """One class's region: the inputs within the bounds where ``A @ x <= b``. It prints as those inequalities.
-
-    Attributes
-    ----------
-    label
-    is_empty : bool
-        Whether the class wins nowhere. It then has the one row ``0 <= -1``.
-    """
-
-    def __init__(self, whole: Polyhedra, index: int) -> None:
-        self._whole, self._index, self._row = whole, index, whole._row(index)
-        self.label, self.is_empty = whole._classes.labels[index], self._row is None
-
-    @cached_property
-    def _neighbours(self) -> Ints:
-        return np.zeros(0, int) if self._row is None else self._whole._neighbours(self._index, self._row)
-
-    @property
-    def neighbours(self) -> tuple[Label, ...]:
-        """The label beyond each row, in class order."""
-        return tuple(self._whole._classes.take(self._neighbours).tolist())
-
-    @property
-    def A(self) -> Floats:
-        """A row for each neighbour, in raw units: its weights less this class's."""
-        weight = self._whole._weight
-        return np.zeros((1, weight.shape[1])) if self.is_empty else weight[self._neighbours] - weight[self._index]
-
-    @property
-    def b(self) -> Floats:
-        """This class's bias less each neighbour's."""
-        bias = self._whole._bias
-        return -np.ones(1) if self.is_empty else bias[self._index] - bias[self._neighbours]
-
-    @property
-    def point(self) -> Floats | None:
-        """An input well inside, or None if the region is empty."""
-        return None if self._row is None else self._whole._input(self._row, self._row)
-
-    @property
-    def vertices(self) -> Floats:
-        """With shape (vertices, features). It needs bounds on all features, of which there may be three."""
-        solid = self._solid
-        return np.zeros((0, len(self._whole.bounds))) if solid is None else solid.vertices()
-
-    @property
-    def volume(self) -> float:
-        """Or the area or length, for two features or one. It needs what `vertices` needs."""
-        return 0.0 if self._solid is None else self._solid.volume()
-
-    @cached_property
-    def _solid(self) -> Solid | None:
-        bounds = self._whole.bounds
-        if len(bounds) > 3 or not np.isfinite(bounds).all():
-            raise ValueError(
-                "Vertices and volumes need three features or fewer, with finite bounds on each, but there are "
-                f"{len(bounds):,} features and {np.isfinite(bounds).all(axis=1).sum():,} have such bounds."
-            )
-        return None if self.is_empty else Solid(self.A, self.b, bounds.T)
-
-    def __format__(self, spec: str) -> str:
-        if self.is_empty:
-            return f"{self.label!r} wins nowhere"
-        whole, shown = self._whole, self._neighbours[:MOST_ROWS]
-        within = " within the bounds" if np.isfinite(whole.bounds).any() else ""
-        rows = [f"{self.label!r} wins{within} where" if len(shown) else f"{self.label!r} wins everywhere{within}"]
-        for other in shown:
-            terms = whole._weight[other] - whole._weight[self._index]
-            used = np.flatnonzero(terms)
-            text = sum_text(
-                terms[used[:MOST_TERMS]], [f"*{whole.features[place]}" for place in used[:MOST_TERMS]], spec
-            )
-            text += f" + ... ({len(used):,} terms)" * (len(used) > MOST_TERMS)
-            level = sum_text([whole._bias[self._index] - whole._bias[other]], [""], spec)
-            rows.append(f"  {text} <= {level}  (against {whole._classes.labels[other]!r})")
-        if more := len(self._neighbours) - len(shown):
-            rows.append(f"  and {more:,} more")
-        return "\n".join(rows)
-
-    def __repr__(self) -> str:
-        return format(self)
 
 
 def not_linear(reason: str) -> NotExactError:

@@ -8,8 +8,9 @@ import numpy as np
 from ..basics.classes import Label, abridged
 from ..lines.lines import cycle
 from ..lines.shortcut import MOST_ROWS, Findings, check_window
+from ..regions.pairs import Pairs
 from ..regions.regions import Layer
-from .polyhedra import Pairs, Polyhedra, polyhedra
+from .polyhedra import Polyhedra, polyhedra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,12 +14,12 @@ from ..basics.classes import Classes, Label, abridged
 from ..geometry.box import FRAME, grain, slack
 from ..geometry.overlay import overlaid
 from ..geometry.partition import Partition
-from ..geometry.search import EdgeTree, Nearest, edge_tree, locate, nearest, steps_across, visiting_order
+from ..geometry.search import EdgeTree, edge_tree, locate, nearest, visiting_order
 from ..space.slice import Slice
 from ..space.tables import as_scale
 from ..space.window import Window, window_of
 from .junctions import Junctions
-from .nearest import NearestBoundary, labels_beyond
+from .nearest import NearestBoundary, just_beyond, labels_beyond
 from .pairs import GeometryByPair
 
 if TYPE_CHECKING:
@@ -115,25 +115,9 @@ class Regions(Mapping[Label, Any]):
         room = float(np.dot(grain(self._plane.box), (stretch_x, stretch_y)))
         own = self._locate(points)
         found = nearest(points, own, (stretch_x, stretch_y), math.inf if self._is_clipped else room, *self._edge_tree)
-        feet, beyond = self._just_beyond(found, own)
+        feet, beyond = just_beyond(self._edge_tree, found, own, self._plane.box, self._classes_at)
         labels, is_exact = labels_beyond(self._classes, beyond[places]), np.full(len(points), self.exact)
         return NearestBoundary(found.distances[places] * size, feet.take(places, axis=0), labels, is_exact)
-
-    def _just_beyond(self, found: Nearest, own: Ints) -> tuple[Floats, Ints]:
-        box, waiting = self._plane.box, np.flatnonzero(found.edges != FRAME)
-        feet, beyond = found.feet.copy(), np.full(len(own), FRAME)
-        for along in (0, *(16.0 ** np.arange(1, 12))):
-            some = Nearest(found.distances, found.feet.take(waiting, axis=0), found.edges[waiting])
-            points = steps_across(self._edge_tree, some, own[waiting], grain(box), along).clip(box[::2], box[1::2])
-            classes = self._classes_at(points)
-            flips = (classes != own[waiting]) & (classes != FRAME)
-            feet[waiting[flips]], beyond[waiting[flips]] = points[flips], classes[flips]
-            if not len(waiting := waiting[~flips]):
-                break
-        beyond[waiting] = (
-            self._edge_tree.sides[found.edges[waiting]].sum(axis=1) - own[waiting]
-        )  # thinner than rounding
-        return feet, beyond
 
     def overlay(self, other: "Regions") -> "Regions":
         """Where this result and another on the same window agree and differ.
