@@ -385,3 +385,43 @@ def test_crossings_of_a_network_and_between_different_texts():
         pr.crossings(model, X[X.plan == "a"][:1], X[X.plan == "b"][:1])
     young, old = (X[(X.plan == "b") & is_in][:1] for is_in in (X.age < 25, X.age > 60))
     assert pr.crossings(model, young, old).labels.tolist() == [False, True]
+
+
+def test_wide_bounds_do_not_lengthen_a_proved_distance():
+    network, X = centred_network(8, 1).float(), random_points(pr.Window(*SQUARE), 4)
+    near, far = (pr.nearest_boundary(network, X, bounds=(-size, size)) for size in (5, 1e6))
+    np.testing.assert_allclose(check_flips(far, module_predictor(network), X).distance, near.distance, atol=1e-4)
+
+
+def test_a_target_that_no_sample_has_is_found():
+    X, y = load_wine(return_X_y=True)
+    model, some = make_pipeline(StandardScaler(), SVC()).fit(X, y), X[y != 2][::16]
+    for rows, scale in ((some, X.std(axis=0)), (some[:1], 1)):
+        nearest = check_flips(pr.nearest_boundary(model, rows, target=2, scale=scale), model.predict, rows, scale, 2)
+        assert np.isfinite(nearest.distance).all()
+    far = pr.nearest_boundary(lambda X: np.where(X[:, 0] > 5e4, "a", "z"), [[0, 0]], bounds=(0, 1e5), target="a")
+    assert far.distance == pytest.approx([5e4], rel=0.01)
+
+
+def test_ties_that_go_to_the_first_class():
+    level = pr.nearest_boundary(([[2, 0], [2, 1], [-2, 0]], [-1, -1, 2]), [[-4, 0]], target=0, fixed=[1])
+    assert level.distance == pytest.approx([4.75])
+    assert pr.nearest_boundary(([[1]], [0]), [[2]], bounds=(0, 5)).point.tolist() == [[0]]
+
+
+def test_a_tree_that_was_fitted_with_missing_values_is_proved():
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 3))
+    tree = DecisionTreeClassifier(random_state=0).fit(
+        np.where(rng.random(X.shape) < 0.2, np.nan, X), X.sum(axis=1) > 1.5
+    )
+    assert check_flips(pr.nearest_boundary(tree, X[:20]), tree.predict, X[:20]).exact.all()
+
+
+@pytest.mark.parametrize("rule", [LogisticRegression(), RandomForestClassifier(5, random_state=0), GaussianNB()])
+def test_a_point_still_flips_in_a_float32_table(rule):
+    X, y = load_wine(return_X_y=True)
+    X = X.astype(np.float32)
+    model = make_pipeline(StandardScaler(), rule).fit(X, y)
+    nearest = pr.nearest_boundary(model, X[::12], scale=X.std(axis=0))
+    assert (model.predict(nearest.point.astype(np.float32)) == nearest.label).all()

@@ -22,7 +22,7 @@ def test_known_distance():
     )
     for nearest in (on_plane, *(pr.nearest_boundary(model, X) for X in holders)):
         assert (nearest.distance, nearest.label) == (pytest.approx([2.4]), [1])
-        np.testing.assert_allclose(nearest.point, [[1.44, 1.92]])
+        np.testing.assert_allclose(nearest.point, [[1.44, 1.92]], rtol=1e-6)  # one holder is float32
 
 
 def test_the_nearest_class_is_not_the_runner_up():

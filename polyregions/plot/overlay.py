@@ -34,7 +34,8 @@ def draw_overlay(overlay: Regions, picture: Picture, pairs: np.ndarray, *layers:
     changed, entries = np.flatnonzero(old != new), []
     picture.strength, picture.chains = PALE, overlay._partition.chains()
     picture.shown = np.union1d(picture.shown, new)
-    if options_of(fill) is not None and len(changed):
+    changed = changed[: 0 if options_of(fill) is None else None]
+    if len(changed):
         colours = picture.palette.colours(new[changed]) * [1, 1, 1, 0.8]
         look: dict[str, Any] = {"edgecolor": INK, "linewidth": 0, "hatch": "////"}
         regions = picture.polygons(overlay._partition, changed)

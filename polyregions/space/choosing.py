@@ -154,6 +154,8 @@ def segment_between(start: Any, end: Any) -> Slice:
     """x goes from 0 at one input to 1 at the other, and y changes nothing."""
     tables, columns = _single_inputs([start, end])
     first, last = (as_floats(table, "an input")[0] for table in tables)
+    if first.ndim > 1 and first.shape[0] == 1 and (first.ndim == 2 or first.ndim > 3):  # a batch of one, as X[:1] is
+        first, last = first[0], last[0]
     is_missing = np.isnan(first) & np.isnan(last)
     require_finite(np.where(is_missing, 0, [first, last]), "The two inputs, where only one has a value,")
     if columns and is_frame(other := _as_row(end)):

@@ -93,7 +93,7 @@ def _solver(question: Question, must_prove: bool) -> Solver | None:
         try:
             return kind(question, must_prove)
         except NotExactError as error:
-            reason = reason or str(error)
+            reason = reason if kind is PlaneSolver else str(error)
     if must_prove:
         raise NotExactError(
             f"{reason} The nearest change is proved only for linear models, for trees on the features themselves, and "

@@ -47,6 +47,8 @@ class LinearSolver:
 
     def solve(self, samples: Ints, advance: Advance) -> Found:
         points, is_proved = self._nearest(samples, 1.0)
+        if self.question.is_bounded and len(none := np.flatnonzero(np.isnan(points).all(axis=1))):
+            points[none] = self._nearest(samples[none], 0.0)[0]  # a tie right on the bounds may be all there is
         advance(len(samples))
         return Found(lambda rows, slack: points if slack == 1 else self._nearest(samples[rows], slack)[0], is_proved)
 
@@ -103,13 +105,16 @@ class _Task:
         question, solver = self.question, self.solver
         theirs, ours = self.scores[rows, losers], self.scores[rows, winners]
         sizes = solver.term_sizes(self.starts.take(rows, axis=0), winners, losers)
-        rounding = self.slack * ROUNDINGS * question.model.epsilon
+        rounding = max(self.slack, 1) * ROUNDINGS * question.epsilon
         margins = rounding * np.maximum(sizes, abs(theirs - ours) + abs(ours)) + 1e-300
-        if question.is_whole.any() and self.slack == 1:  # whole numbers can tie, and the first class then has it
-            margins[winners < losers] *= -1
         normals = solver.weight.take(winners, axis=0)
         normals -= solver.weight.take(losers, axis=0)
         normals *= solver.free_units / solver.lengths.size  # which keeps their squares in range
+        # The first class has a tie. That counts among whole numbers, and where the two are level whatever changes.
+        if self.slack == 1 and question.is_whole.any():
+            margins[winners < losers] *= -1
+        elif question.is_bounded or question.target is not None:
+            margins[(winners < losers) & (self.slack == 0 or ~normals.any(axis=1))] = 0
         return normals, (theirs - ours + margins) / solver.lengths.size
 
     @np.errstate(all="ignore")

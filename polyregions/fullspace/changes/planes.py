@@ -47,8 +47,9 @@ class PlaneSolver:
         size = abs(self._coordinates(np.array([question.low, question.high]))).max()
 
         def points_at(rows: Ints, slack: float) -> Floats:
-            reach, points = slack * max(REACH * question.model.epsilon, 1e-11) * size, question.points[samples[rows]]
-            for place, (goal, foot) in enumerate(zip(goals[rows], feet[rows])):
+            near, points = np.fmax(abs(feet[rows]), abs(starts[rows])).max(axis=1), question.points[samples[rows]]
+            reaches = slack * np.maximum(REACH * question.epsilon * near, 1e-11 * size)
+            for place, (goal, foot, reach) in enumerate(zip(goals[rows], feet[rows], reaches)):
                 inner = _inner_point(goal, foot, reach)[: len(self.axes)]
                 points[place, self.axes] = inner * question.units[self.axes]
             is_none: Any = np.isnan(points[:, self.axes]).all(axis=1)

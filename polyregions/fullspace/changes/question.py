@@ -14,7 +14,7 @@ from ...readers.view import View
 from ...space.choosing import any_plane
 from ...space.frames import Columns, as_frame, copied_rows, is_frame, with_numbers
 from ...space.slice import Slice
-from ...space.tables import as_scale, read_table
+from ...space.tables import as_scale, by_feature, read_table
 from ..reading import as_bounds, as_features, view_through
 
 
@@ -59,10 +59,16 @@ class Question:
         )
         self.model, plane = self.view.model, self.view.plane
 
-        self.units = as_scale(scale, self.points.shape[1], plane.feature_names)
-        self.is_code = np.isin(np.arange(len(self.units)), list(self.model.features.codes))
-        kinds = [self.columns.kinds.get(name) for name in self.columns.numeric] if self.columns else None
-        self.is_free = ~(as_features(fixed, plane, "fixed") | self.is_code | (np.array(kinds) == bool))  # noqa: E721
+        self.is_code = np.isin(np.arange(plane.origin.size), list(self.model.features.codes))
+        kinds = [self.columns.kinds.get(name) for name in self.columns.numeric] if self.columns else []
+        is_flag = np.array([kind is bool for kind in kinds] or False)
+        self.is_free = ~(as_features(fixed, plane, "fixed") | self.is_code | is_flag)
+        if self.columns and (units := by_feature(scale)) and units.keys() & set(self.columns.numeric):
+            scale = {name: 1 for name, is_free in zip(self.columns.numeric, self.is_free) if not is_free} | units
+        self.units = as_scale(scale, plane.origin.size, plane.feature_names)
+        # A point must still flip when it is written back into the user's own table.
+        is_single = float in kinds or (numbers.dtype.kind == "f" and numbers.dtype.itemsize < 8)
+        self.epsilon = max(self.model.epsilon, 2.0**-23 * is_single)
         self.is_whole = as_features(integers, plane, "integers") & self.is_free
         low, high = np.where(self.is_free, as_bounds(bounds, plane), [[-np.inf], [np.inf]])
         self.low, self.high = np.where(self.is_whole, np.ceil(low), low), np.where(self.is_whole, np.floor(high), high)

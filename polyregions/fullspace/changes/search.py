@@ -16,7 +16,8 @@ from .question import Found, Question
 STARTS, ROUNDS = 3, 14
 RAYS, OTHER_SAMPLES = 48, 24
 MOST_AXES = 1024  # features along which rays are sent, and scores are differenced
-RADII = 4.0 ** np.arange(-2, 4)  # times the features' spread
+RADII = 2.0 ** np.arange(-4, 11)  # times the features' spread
+GENERATIONS, CROWD, ELITE = 40, 256, 24  # of the hunt for a class that no ray has met
 SHARES = np.array([0.4, 0.7, 0.87, 0.95, 0.985, 0.997, 1.1, 1.4, 2.5])  # of the best distance: tried on a turned ray
 TURNS = np.array([1, 0.5, 0.2, 0.06])  # towards the normal
 BATCH_VALUES = 2**23
@@ -39,7 +40,7 @@ class Search:
         self.question, self.features = question, len(question.units)
         self.probes = min(32 + 6 * int(question.is_free.sum()), 512)
         self.batch = max(
-            1, BATCH_VALUES // (self.features * len(RADII) * (RAYS + OTHER_SAMPLES + 2 * min(self.features, MOST_AXES)))
+            1, BATCH_VALUES // (self.features * 4 * (RAYS + OTHER_SAMPLES + 2 * min(self.features, MOST_AXES)))
         )
         values = np.nan_to_num(question.points)
         spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), abs(values[0]) / 4 + question.units / 4)
@@ -47,7 +48,7 @@ class Search:
             np.fmin(np.maximum(spread, question.is_whole), (question.high - question.low) / 4 + question.is_whole)
             / question.units
         )
-        self.rounding = max(16 * question.model.epsilon, 2e-6)  # a function may compute in float32 unseen
+        self.rounding = max(16 * question.epsilon, 2e-6)  # a function may compute in float32 unseen
         self.has_scores = self.features <= MOST_AXES and not (question.is_code.any() and not question.is_frame)
 
     def solve(self, samples: Ints, advance: Advance) -> Found:
@@ -89,7 +90,11 @@ class Search:
         steps = np.nan_to_num((points - question.points[every]) / question.units).reshape(steps.shape)
         lengths, classes = np.linalg.norm(steps, axis=2), np.full(len(every), -1)
         asked = np.flatnonzero(lengths < np.reshape(below, (-1, 1)))
-        classes[asked] = question.ask(every[asked], points[asked])
+        try:
+            classes[asked] = question.ask(every[asked], points[asked])
+        except Exception as error:
+            error.add_note("The model raised this on a changed input. bounds= keeps the search to where it is defined.")
+            raise
         flips = (question.is_wanted(every, classes) & (classes >= 0)).reshape(lengths.shape)
         return steps, np.where(flips, lengths, np.inf), classes.reshape(lengths.shape)
 
@@ -129,6 +134,13 @@ class Search:
             found = self._try(samples, rays * radius, 2 * np.sort(lengths, axis=1)[:, STARTS])
             is_nearer = found[1] < lengths
             steps[is_nearer], lengths[is_nearer], classes[is_nearer] = (each[is_nearer] for each in found)
+            if radius >= 2 and (np.isfinite(lengths).sum(axis=1) > STARTS).all():
+                break
+        for _ in range(2):
+            if len(lost := np.flatnonzero(np.isinf(lengths).all(axis=1))):
+                reached = self._points(samples, steps[np.arange(count), lengths.argmin(axis=1)])
+                hunted = self._hunt(samples[lost], np.delete(reached, lost, axis=0)[:OTHER_SAMPLES])
+                steps[lost, 0], lengths[lost, 0], classes[lost, 0] = hunted.steps, hunted.distances, hunted.classes
 
         places, ray = np.nonzero(lengths <= np.minimum(np.sort(lengths, axis=1)[:, 4 * STARTS, None], 1e300))
         best = Best(samples[places], steps[places, ray], lengths[places, ray], classes[places, ray])
@@ -139,6 +151,40 @@ class Search:
         order = np.lexsort((best.distances * np.where(is_leader, 1, 3), places))
         chosen = order[np.arange(len(order)) - places[order].searchsorted(places[order]) < STARTS]
         return best.take(chosen), places[chosen]
+
+    def _hunt(self, samples: Ints, known: Floats) -> Best:
+        """For any wanted input: at the `known` ones of other samples, all over the bounds, and then up the scores.
+
+        Each generation is drawn around those of the last that came closest to a wanted class.
+        """
+        question, count = self.question, len(samples)
+        best = Best(samples, np.zeros((count, self.features)), np.full(count, np.inf), np.full(count, -1))
+        is_boxed = np.isfinite(question.low) & np.isfinite(question.high)
+        low, high = (np.where(is_boxed, each, 0) for each in (question.low, question.high))
+        shares = 0.5 + (self.random.random((CROWD, self.features)) - 0.5) * self.random.random((CROWD, 1)) ** 0.5
+        spots = np.vstack([known, np.where(is_boxed, low + shares * (high - low), np.nan)])
+        self._improve(best, np.nan_to_num(spots - question.points[samples, None]) / question.units)
+
+        means, spreads = np.zeros((count, self.features)), np.tile(self.spread / 2, (count, 1))
+        for _ in range(GENERATIONS * self.has_scores):
+            if not len(rows := np.flatnonzero(np.isinf(best.distances))):
+                break
+            noise = self.random.normal(size=(CROWD, self.features)) * 2.0 ** self.random.uniform(-2, 1, (CROWD, 1))
+            steps, lengths, classes = self._try(samples[rows], means[rows, None] + spreads[rows, None] * noise)
+            chosen = np.arange(len(rows)), lengths.argmin(axis=1)
+            best.steps[rows], best.distances[rows], best.classes[rows] = steps[chosen], lengths[chosen], classes[chosen]
+            every = samples[rows].repeat(CROWD)
+            scores = self._scores(every, self._points(every, steps.reshape(len(every), -1)))
+            # The target's own score, since its lead would draw the hunt to where the model says nothing.
+            merits = (
+                -scores[np.arange(len(every)), question.own[every]]
+                if question.target is None
+                else scores[:, question.target]
+            )
+            elite = np.take_along_axis(steps, np.argsort(-merits.reshape(-1, CROWD))[:, :ELITE, None], 1)
+            spreads[rows] = 0.5 * spreads[rows] + 0.6 * np.sqrt(((elite - means[rows, None]) ** 2).mean(axis=1))
+            means[rows] = elite.mean(axis=1)
+        return best
 
     def _turn(self, best: Best) -> None:
         self._shorten(best)

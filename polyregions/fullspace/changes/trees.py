@@ -46,7 +46,7 @@ class TreeSolver:
             or question.model.features.makes_sparse
             or (question.points == form.missing).any()
         ):
-            raise NotExactError(form.why_not_linear)
+            raise NotExactError(form.why_not_linear if not isinstance(form, TreeSum) else "A number counts as missing.")
         self.question, self.must_prove = question, must_prove
         self.trees_of = functools.lru_cache(4)(lambda view: _Trees(question, view))
         self.trees_of(next(question.alike(np.zeros(1, int)))[0])
@@ -68,7 +68,8 @@ class TreeSolver:
             starts, lows, highs = question.points[samples[rows]], low[rows], high[rows]
             with np.errstate(invalid="ignore"):
                 up, down = (
-                    np.fmin(slack * STEP * abs(edge).clip(min=1e-20), (highs - lows) / 2) for edge in (lows, highs)
+                    np.fmin(slack * max(STEP, 2 * question.epsilon) * abs(edge).clip(min=1e-20), (highs - lows) / 2)
+                    for edge in (lows, highs)
                 )
                 up, down = (np.where(question.is_whole, 0.5, step) for step in (up, down))
                 nearest = question.admitted(samples[rows], starts)
@@ -126,6 +127,7 @@ class _Trees:
     def _verify(self, view: View) -> None:
         """Raise NotExactError unless the trees give the model's answers, in slots that are drawn at random."""
         slots = np.random.default_rng(0).integers(self.firsts[:-1], self.firsts[1:], (CHECKED, len(self.firsts) - 1))
+        slots -= self.starts[slots] >= 1e30  # only a missing value lies beyond such a threshold
         slots[:, -1] = self.firsts[-2] + 1
         starts, ends = self.starts[slots[:, :-1]].clip(min=-1e30), self.ends[slots[:, :-1]].clip(max=1e30)
         is_open = (starts == -1e30) | (ends == 1e30)
@@ -171,6 +173,7 @@ class _Trees:
         work = np.empty(len(good)), slots, np.empty((len(rivals), count + 1)), np.empty(count), pending
         return Climb(gains, needs, np.empty(count), good, *work)
 
+    @np.errstate(over="ignore")
     def nearest(self, sample: int, must_prove: bool) -> tuple[Ints | None, bool]:
         """The slots of the nearest change that was found, and whether it is proved."""
         question, owners, own = self.question, self.forest.owners, int(self.question.own[sample])
