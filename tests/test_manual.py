@@ -1,3 +1,4 @@
+import inspect
 import re
 
 import pytest
@@ -17,3 +18,20 @@ def test_examples_print_what_the_page_shows_and_links_resolve(page):
 def test_every_public_name_is_in_the_reference():
     reference = (ROOT / "docs/api.md").read_text("utf-8")
     assert [name for name in pr.__all__ if f"`{name}" not in reference] == []
+
+
+def test_every_public_docstring_says_what_it_returns_and_raises():
+    model = [[1, 0]], [0]
+    reports = pr.check_shortcut(model), pr.check_shortcut(model, ((0, 1), (0, 1)))
+    public = [*(getattr(pr, name) for name in pr.__all__), *map(type, reports)]
+    methods = [
+        getattr(kind, name)
+        for kind in filter(inspect.isclass, public)
+        for name in vars(kind)
+        if name[0] != "_" and not hasattr(dict, name)
+    ]
+    functions = [each for each in public + methods if inspect.isfunction(each) or inspect.ismethod(each)]
+    assert len(functions) > 25
+    assert [
+        each for each in functions if not re.search(r"Returns\n-+\n.*Raises\n-+\n", inspect.getdoc(each), re.S)
+    ] == []

@@ -8,7 +8,6 @@ import pytest
 import torch
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.impute import SimpleImputer
@@ -20,46 +19,7 @@ import polyregions as pr
 
 from .data import customers
 from .heads import SQUARE, UNIT, from_sites, stripes
-
-
-def new_axes():
-    return Figure().add_subplot()
-
-
-def draw_stripes(count, labels=None, y=None, width=None, **options):
-    X = np.c_[np.arange(count) + 0.5, np.full(count, 0.2)]
-    y = y if y is not None else labels or range(count)
-    return pr.plot_regions(
-        stripes(count), X, y, window=((0, width or count), (0, 1)), labels=labels, ax=new_axes(), **options
-    )
-
-
-def layers(ax, kind):
-    return [collection for collection in ax.collections if isinstance(collection, kind)]
-
-
-def fill_colours(ax):
-    (fill,) = layers(ax, PolyCollection)
-    return list(map(tuple, fill.get_facecolor()[:, :3].tolist()))
-
-
-def drawn_points(ax):
-    return np.vstack([points.get_offsets() for points in layers(ax, PathCollection)]).tolist()
-
-
-def legend_texts(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
-
-
-def render(ax):
-    raw = io.BytesIO()
-    ax.figure.savefig(raw, format="rgba")
-    return np.frombuffer(raw.getvalue(), np.uint8).reshape(480, 640, 4)[::-1, :, :3]
-
-
-def pixel(ax, x, y):
-    column, row = ax.transData.transform((x, y)).astype(int)
-    return render(ax)[row, column]
+from .pictures import draw_stripes, drawn_points, fill_colours, layers, legend_texts, new_axes, pixel, render
 
 
 @pytest.mark.parametrize(
@@ -170,10 +130,13 @@ def test_many_classes_get_names_inside_and_neighbours_differ():
     ]
 
 
-def test_the_better_principal_plane_is_chosen_and_stated():
+def test_the_best_plane_is_chosen_and_stated():
     X, y = load_wine(return_X_y=True)
     ax = pr.plot_regions(make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y), X, y)
-    assert "standardised features: 97%" in ax.texts[0].get_text()
+    assert "Separating plane: 100%" in ax.texts[0].get_text()
+    X = np.random.default_rng(0).normal(size=(99, 4))[:, [0, 0, 0, 1, 1, 2, 3]] * [1, 1, 1, 1, 1, 1e3, 1e3]
+    ax = pr.plot_regions(([[1, 0, 0, 0, 0, 0, 0]], [0]), np.r_[X, -X] + np.sign(np.r_[X, -X]), ax=new_axes())
+    assert "standardised features: 100%" in ax.texts[0].get_text()
     X = np.random.default_rng(0).normal(size=(99, 6)) * [9, 5, 0.1, 0.1, 0.1, 0.1]
     assert "raw features: 100%" in pr.plot_regions((np.eye(2, 6), [0, 0]), X, ax=new_axes()).texts[0].get_text()
 

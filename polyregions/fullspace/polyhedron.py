@@ -7,7 +7,7 @@ import numpy as np
 
 from ..basics.arrays import Floats, Ints
 from ..basics.classes import Label
-from ..lines.lines import sum_text
+from ..lines.lines import sum_text, term_specs
 from .solids import Solid
 
 MOST_ROWS, MOST_TERMS = 12, 8  # that are printed
@@ -84,11 +84,11 @@ class Polyhedron:
         for other in shown:
             terms = whole._weight[other] - whole._weight[self._index]
             used = np.flatnonzero(terms)
-            text = sum_text(
-                terms[used[:MOST_TERMS]], [f"*{whole.features[place]}" for place in used[:MOST_TERMS]], spec
-            )
+            factors, constant = terms[used[:MOST_TERMS]], whole._bias[self._index] - whole._bias[other]
+            specs = term_specs([*factors, constant], spec)
+            text = sum_text(factors, [f"*{whole.features[place]}" for place in used[:MOST_TERMS]], specs)
             text += f" + ... ({len(used):,} terms)" * (len(used) > MOST_TERMS)
-            level = sum_text([whole._bias[self._index] - whole._bias[other]], [""], spec)
+            level = sum_text([constant], [""], specs[-1:])
             rows.append(f"  {text} <= {level}  (against {whole._classes.labels[other]!r})")
         if more := len(self._neighbours) - len(shown):
             rows.append(f"  and {more:,} more")

@@ -37,7 +37,17 @@ class SpaceReport(Findings):
         self.real, self.phantom = (Pairs(classes, first[kept], second[kept]) for kept in (is_real, ~is_real))
 
     def plot(self, *, ax: "Axes | None" = None, colors: Any = None, names: Any = None, legend: Layer = True) -> "Axes":
-        """Draw which classes touch, with the real, phantom and missed pairs told apart, and return the Axes."""
+        """Draw which classes touch, with the real, phantom and missed pairs told apart, and return the Axes.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Raises
+        ------
+        ValueError
+            If `colors` or `names` has the wrong length, or if the Axes are polar or 3D.
+        """
         from ..plot.touching import draw_report
 
         return draw_report(self, ax, colors, names, legend)

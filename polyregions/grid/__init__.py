@@ -58,7 +58,18 @@ class Grid:
 
         `colors` styles the classes of a winner grid as in `Regions.plot`, and is the colormap of any other.
         `label` picks the class whose score or probability is shown, in place of the largest.
-        `legend` switches or styles the legend or the colour bar.
+        `legend` switches or styles the legend or the colour bar. Scores of both signs get a line at zero.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Raises
+        ------
+        ValueError
+            If `label` is given for a grid that has no axis of classes, or if the Axes are polar or 3D.
+        KeyError
+            If `label` is not one of the classes.
         """
         from ..plot.images import draw_grid
 
@@ -100,6 +111,16 @@ def evaluate_grid(
         ``"scores"``, ``"probabilities"``: with a last axis of classes.
     device : torch device, default the model's
         The model itself is never moved.
+
+    Returns
+    -------
+    Grid
+        Its ``.values`` are indexed ``[row, column]``, with row 0 at the lowest y.
+
+    Raises
+    ------
+    ValueError
+        If the model cannot give the response or gives NaN, or if the grid would be larger than 8 GiB.
     """
     if response not in get_args(Response):
         raise ValueError(f"response must be one of {get_args(Response)}, but got {response!r}.")

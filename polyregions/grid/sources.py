@@ -149,5 +149,14 @@ class ArraySource(DenseSource):
     def probabilities(self, x: Tensor, y: Tensor) -> Tensor:
         return self._ask(self.model.probabilities, x, y)
 
+    def closest_duel(self, x: Tensor, y: Tensor) -> Tensor:
+        """The margin of a vote, which is zero where no class beats all others. Its scores only count the votes."""
+        assert self.model.duels is not None
+        duels, count = self._ask(self.model.duels, x, y), len(self.model.classes)
+        worst = duels.new_full((len(duels), count), torch.inf)
+        for classes, leads in zip(torch.triu_indices(count, count, 1, device="cpu"), (duels, -duels)):
+            worst.scatter_reduce_(1, classes.expand_as(leads), leads, "amin")
+        return worst.amax(1).clamp_(min=0)
+
     def confidence(self, x: Tensor, y: Tensor) -> Tensor:
         return self.probabilities(x, y).gather(1, self.winner(x, y)[:, None])

@@ -27,7 +27,17 @@ def clip_lines(lines: Mapping[Pair, Line], regions: Regions) -> GeometryByPair:
     >>> list(clipped), clipped[2, 0].length, clipped[0, 1].is_empty
     ([(2, 0)], 2.0, True)
 
-    Like ``Regions.boundaries``, the result iterates over the pairs that keep something of their line.
+    Returns
+    -------
+    mapping from pair of labels to shapely lines
+        Like ``Regions.boundaries``, it iterates over the pairs that keep something of their line.
+
+    Raises
+    ------
+    ValueError
+        If the regions are traced, since those only come close to the lines.
+    KeyError
+        If a pair names a class that the regions do not have.
     """
     if not (isinstance(lines, Mapping) and isinstance(regions, Regions)):
         raise TypeError("Expected the lines and then the regions: clip_lines(pairwise_lines(model), regions).")

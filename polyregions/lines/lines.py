@@ -1,7 +1,8 @@
 """The tie lines of linear scores: the book's cycle of pairs, and all pairs."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -24,6 +25,8 @@ class Line:
     3*x + 4*y - 12 = 0
     >>> line.y_at(2), f"{line:.1f}"
     (1.5, '3.0*x + 4.0*y - 12.0 = 0')
+    >>> f"{Line(0.5, 0.000042, -3):.2f}"
+    '0.50*x + 4.2e-05*y - 3.00 = 0'
 
     Where two scores have equal weights, ``a`` and ``b`` are both zero and there is no line to draw.
     """
@@ -34,21 +37,42 @@ class Line:
     names: tuple[str, ...] = field(default=("x", "y"), compare=False)
 
     def y_at(self, x: Any) -> Any:
-        """The y of the line at a number or an array of x."""
+        """The y of the line at a number or an array of x.
+
+        Returns
+        -------
+        float, or array of the shape of x
+
+        Raises
+        ------
+        ValueError
+            If the line is vertical, or if the two classes have equal weights.
+        """
         if self.b == 0:
             advice = "is vertical. Use x_at(y)" if self.a else "is no line: the two classes have equal weights"
             raise ValueError(f"There is no y to give, because {self} {advice}.")
         return _solve(self.a, as_floats(x, "x"), self.c, self.b)
 
     def x_at(self, y: Any) -> Any:
-        """The x of the line at a number or an array of y."""
+        """The x of the line at a number or an array of y.
+
+        Returns
+        -------
+        float, or array of the shape of y
+
+        Raises
+        ------
+        ValueError
+            If the line is horizontal, or if the two classes have equal weights.
+        """
         if self.a == 0:
             advice = "is horizontal. Use y_at(x)" if self.b else "is no line: the two classes have equal weights"
             raise ValueError(f"There is no x to give, because {self} {advice}.")
         return _solve(self.b, as_floats(y, "y"), self.c, self.a)
 
     def __format__(self, spec: str) -> str:
-        return f"{sum_text((self.a, self.b, self.c), (f'*{self.names[0]}', f'*{self.names[1]}', ''), spec)} = 0"
+        values, suffixes = (self.a, self.b, self.c), (f"*{self.names[0]}", f"*{self.names[1]}", "")
+        return f"{sum_text(values, suffixes, term_specs(values, spec))} = 0"
 
     def __str__(self) -> str:
         return format(self)
@@ -57,12 +81,26 @@ class Line:
         return f"Line({self})"
 
 
-def sum_text(values: Iterable[float], suffixes: Iterable[str], spec: str) -> str:
+def term_specs(values: Sequence[float], spec: str) -> list[str]:
+    """A format for each factor, and last the constant.
+
+    Fixed decimals would lose the small factor of a large feature, so such a factor keeps two significant digits.
+    """
+    if not (fixed := re.fullmatch(r"(.*?)(?:\.(\d+))?[fF]", spec)):
+        return [spec or ".6g"] * len(values)
+    decimals = int(fixed[2] or 6)
+    least = 10.0 ** ((decimals > 1) - decimals)
+    is_lost = [abs(value) < least and value != round(value, decimals) for value in values]
+    is_lost[-1] &= any(is_lost[:-1])
+    return [f"{fixed[1]}.2g" if each else spec for each in is_lost]
+
+
+def sum_text(values: Iterable[float], suffixes: Iterable[str], specs: Iterable[str]) -> str:
     text = ""
-    for value, suffix in zip(values, suffixes):
+    for value, suffix, spec in zip(values, suffixes, specs):
         if value:
             sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
-            text += f"{sign}{abs(value):{spec or '.6g'}}{suffix}"
+            text += f"{sign}{abs(value):{spec}}{suffix}"
     return text or "0"
 
 
@@ -129,6 +167,18 @@ def pairwise_lines(
     (6, Line(1*x + 1*y - 3 = 0))
 
     The lines are in the window's coordinates. A model with two features needs no window.
+
+    Returns
+    -------
+    mapping from pair of labels to Line
+        The reversed pair gives the negated line.
+
+    Raises
+    ------
+    NotExactError
+        If the model is not linear.
+    ValueError
+        If the model does not fit the window, or has more than two features and no window.
     """
     view = View(model, as_slice(((0, 1), (0, 1)) if window is None else window), labels, threshold)
     return PairwiseLines(view.planes(), view)
@@ -141,6 +191,18 @@ def cyclic_lines(
 
     >>> cyclic_lines(([[0, 0], [1, 0], [0, 1]], [0, -1, -2]))
     {(2, 0): Line(-1*y + 2 = 0), (0, 1): Line(1*x - 1 = 0), (1, 2): Line(-1*x + 1*y - 1 = 0)}
+
+    Returns
+    -------
+    dict from pair of labels to Line
+        Each class is paired with the one before it, and the first with the last.
+
+    Raises
+    ------
+    NotExactError
+        If the model is not linear.
+    ValueError
+        If the model does not fit the window, or has more than two features and no window.
     """
     lines = pairwise_lines(model, window, labels=labels, threshold=threshold)
     return lines.select(*cycle(len(lines.classes)))

@@ -104,7 +104,17 @@ class ShortcutReport(Findings):
         names: Any = None,
         legend: Layer = True,
     ) -> "Axes":
-        """Draw the regions, with the real, phantom and missed parts told apart. Options are as for `Regions.plot`."""
+        """Draw the regions, with the real, phantom and missed parts told apart. Options are as for `Regions.plot`.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Raises
+        ------
+        ValueError
+            As `Regions.plot` does.
+        """
         from ..plot.shortcut import draw_report
 
         return draw_report(self, X, y, ax, colors, names, legend)

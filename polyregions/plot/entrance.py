@@ -11,7 +11,7 @@ from ..readers.view import View
 from ..regions.decide import MAX_CELLS, meter_for, regions_of
 from ..regions.regions import Layer
 from ..space.window import as_slice
-from .framing import default_view
+from .framing import Framer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ def _is_3d(ax: "Axes | None") -> bool:
     pyplot = sys.modules.get("matplotlib.pyplot")
     if ax is None and pyplot and pyplot.get_fignums() and pyplot.gcf().axes:
         ax = pyplot.gca()
-    return ax is not None and ax.name == "3d"
+    return getattr(ax, "name", "") == "3d"
 
 
 def plot_regions(
@@ -31,6 +31,8 @@ def plot_regions(
     y: Any = None,
     *,
     window: Any = None,
+    features: Any = None,
+    at: Any = None,
     ax: "Axes | None" = None,
     colors: Any = None,
     names: Any = None,
@@ -59,15 +61,18 @@ def plot_regions(
     Parameters
     ----------
     window : Window or (xlim, ylim), optional
-        The default lies around X. With more than two features, it is the principal plane of the raw or the
-        standardised features, whichever puts more points in the region of their own prediction.
-        It stays where the model is defined.
+        The default lies around X. With more than two features, it is a principal plane or `Window.separating`,
+        whichever puts more points in the region of their own prediction. It stays where the model is defined.
+    features : pair of indices or column names, optional
+    at : dict from feature to value, or a frame's row, optional
+        In place of `window`: show these two features and hold the others there, as `Window.around` does.
     ax : Axes, optional
         On a 3D Axes, a linear model of three features is drawn as its boundary facets, in the box around X.
     mistakes : bool
         Mark the points that the model gets wrong, judged on their real inputs and not on the plane.
     confidence : bool
-        Fade the regions where the winner's probability is low.
+        Fade the regions where the winner's probability is low, with a colour bar. A model that has no
+        probabilities, such as an SVC, shows its margin.
     probability : label, optional
         Show this class's probability, with a colour bar, in place of the fill.
     max_evaluations : int, optional
@@ -77,7 +82,20 @@ def plot_regions(
         As for `Regions.plot`.
     model, labels, exact, threshold, resolution, max_cells
         As for `decision_regions`.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Raises
+    ------
+    NotExactError
+        With ``exact=True`` if the model cannot be exact, or on a 3D Axes if it is not linear.
+    ValueError
+        If there is neither X nor a window, if the data does not fit the model, if options contradict each other, or
+        if the model cannot give the shading that is asked for.
     """
+    from .axes import require_flat
     from .images import draw_confidence, draw_probability
     from .picture import Picture
     from .samples import read_samples
@@ -87,8 +105,8 @@ def plot_regions(
         from .polyhedra import around_data
 
         flat_only = {
-            "window": window, "highlight": highlight, "within": within, "probability": probability,
-            "resolution": resolution, "max_evaluations": max_evaluations,
+            "window": window, "features": features, "at": at, "highlight": highlight, "within": within,
+            "probability": probability, "resolution": resolution, "max_evaluations": max_evaluations,
             "mistakes": mistakes or None, "confidence": confidence or None, "fill": None if fill is True else fill,
             "exact": None if exact is not False else exact, "max_cells": None if max_cells == MAX_CELLS else max_cells,
         }  # fmt: skip
@@ -96,17 +114,23 @@ def plot_regions(
             raise ValueError(f"A 3D Axes has no use for {abridged(given)}. Leave that out, or pass an ordinary Axes.")
         layers = {"boundaries": boundaries, "points": points, "legend": legend}
         return around_data(model, X, labels, threshold).plot(X, y, ax=ax, colors=colors, names=names, **layers)
+    require_flat(ax)
     if window is None and X is None:
         raise ValueError("There is nothing to place the picture by. Pass data as X, or window=(xlim, ylim).")
+    if window is not None and (features is not None or at is not None):
+        raise ValueError(
+            "features= and at= choose the window, so they cannot go with window=. Leave out one or the other."
+        )
     if mistakes and (X is None or y is None):
         raise ValueError("mistakes=True compares the model with the true labels, so pass X and y.")
     if confidence and not (fill or isinstance(fill, dict)):
         raise ValueError("confidence=True fades the fill, so it needs one. Leave out fill=False.")
     meter = meter_for(resolution, max_evaluations)
     if window is None:
-        view, predicted, note = default_view(model, X, labels, threshold, meter)
+        framer = Framer(model, X, labels, threshold, meter)
+        view, predicted, caption = framer.best() if features is None and at is None else framer.along(features, at)
     else:
-        view, predicted, note = View(model, as_slice(window), labels, threshold, meter=meter), None, ""
+        view, predicted, caption = View(model, as_slice(window), labels, threshold, meter=meter), None, ""
     if mistakes and predicted is None:
         with meter.uncounted():
             predicted = view.labels_of(X)
@@ -117,7 +141,7 @@ def plot_regions(
         view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds, may_drop_seeds=True
     )
     samples = read_samples(view.plane, regions._classes, X, y, highlight, predicted if mistakes else None, within)
-    picture = Picture(regions, samples, ax, colors, names, note)
+    picture = Picture(regions, samples, ax, colors, names, caption)
     with meter.uncounted():
         if probability is not None:
             draw_probability(picture, view, regions._classes.index(probability))

@@ -3,45 +3,37 @@
 from typing import Any
 
 import numpy as np
+import shapely
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, LogNorm, Normalize, to_rgb
+from matplotlib.image import AxesImage
 
 from ..basics.arrays import Array, as_array
 from ..basics.classes import Label
 from ..geometry.box import at_shares
+from ..geometry.partition import run_starts
 from ..grid import Grid
 from ..readers.view import View
 from ..regions.regions import Layer
 from ..space.slice import Slice
 from ..space.window import as_slice
-from .axes import (
-    AS_TYPED,
-    MOST_NAMES,
-    NO_POINTS,
-    add_legend,
-    background,
-    current_axes,
-    frame_axes,
-    half_size,
-    options_of,
-    size_in_points,
-    write_name,
-)
+from .axes import NO_POINTS, background, current_axes, frame_axes, options_of
+from .caption import add_caption
+from .keys import add_colour_bar, add_legend
+from .names import MOST_NAMES, name_regions
 from .palette import FILL_ALPHA, INK, Palette
 from .picture import Picture
+from .points import draw_anchors
 
 SHADING_PIXELS = 300
-MOST_PIXELS = 2048
+MOST_PIXELS, OUTLINE_PIXELS = 2048, 256
+THICKEST_VEIL = 0.88  # so that the least sure region still shows its colour
+FAINT = 0.25  # of a scale
 
 
-def _show(ax: Axes, image: Array, window: Slice, **options: Any) -> Any:
+def _show(ax: Axes, image: Array, window: Slice, **options: Any) -> AxesImage:
+    frame_axes(ax, window)  # first, because an image would turn inverted axes back
     return ax.imshow(image, origin="lower", extent=window.box, aspect=ax.get_aspect(), **{"zorder": 0.7} | options)  # type: ignore[arg-type]
-
-
-def _colour_bar(ax: Axes, image: Any, title: str, options: dict[str, Any]) -> None:
-    bar = ax.figure.colorbar(image, ax=ax, **options)
-    if "label" not in options:
-        bar.set_label(title, **AS_TYPED)
 
 
 def _shading(view: View, response: str, chosen: int = 0) -> Array:
@@ -50,81 +42,126 @@ def _shading(view: View, response: str, chosen: int = 0) -> Array:
     return as_array(fill_grid(view, SHADING_PIXELS, SHADING_PIXELS, response, chosen=chosen)[0])
 
 
+def _scale_of_chances(values: Array, floor: float, typical: float) -> Normalize:
+    """From the floor to 1. If the typical value would be faint on that, as with many classes, the values' own range."""
+    low, high = float(values.min()), float(values.max())
+    if typical - floor >= FAINT * (1 - floor) or high - low <= 1e-6 * high:
+        return Normalize(floor, 1)
+    return LogNorm(max(low, high / 1000), high, clip=True) if high > 10 * low else Normalize(low, high)
+
+
 def draw_confidence(picture: Picture, view: View) -> None:
-    """A veil over the fill, so that the regions keep their exact edges."""
-    picture.strength = 0.6
-    chance = 1 / max(len(view.model.classes), 2)
-    confidence = _shading(view, "confidence")
-    veil = np.empty((*confidence.shape, 4))
-    veil[..., :3], veil[..., 3] = background(picture.ax), ((1 - confidence) / (1 - chance)).clip(0, 1)
-    _show(picture.ax, veil, view.plane, interpolation="bilinear")
+    """A veil over the fill, so that the regions keep their exact edges. Margins stand in for probabilities."""
+    picture.strength, model, paper = 0.6, view.model, background(picture.ax)
+    if model.gives_probabilities:
+        title, values = "confidence", _shading(view, "confidence")
+        scale = _scale_of_chances(values, 1 / max(len(model.classes), 2), np.median(values))
+    else:
+        title, values = "margin", _shading(view, "closest_duel" if model.duels else "margin")
+        scale = Normalize(0, values[np.isfinite(values)].max(initial=0) or 1)
+    veil = LinearSegmentedColormap.from_list(title, [(*paper, THICKEST_VEIL), (*paper, 0)])
+    image = _show(picture.ax, values, view.plane, cmap=veil, norm=scale, interpolation="bilinear")
+    add_colour_bar(picture.ax, image, title, {}).ax.set_facecolor("0.45")
 
 
 def draw_probability(picture: Picture, view: View, chosen: int) -> None:
-    ramp = LinearSegmentedColormap.from_list("probability", ["white", picture.palette.colours(np.array([chosen]))[0]])
-    chances = _shading(view, "probability", chosen)
-    image = _show(picture.ax, chances, view.plane, cmap=ramp, vmin=0, vmax=1, alpha=0.75, interpolation="bilinear")
-    _colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
+    colour = picture.palette.colours(np.array([chosen]))[0, :3]
+    ramp = LinearSegmentedColormap.from_list("probability", np.array([np.ones(3), 0.25 + 0.75 * colour]))
+    values = _shading(view, "probability", chosen)
+    scale = _scale_of_chances(values, 0, values.max())
+    image = _show(picture.ax, values, view.plane, cmap=ramp, norm=scale, interpolation="bilinear")
+    add_colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
 
 
-def _names_inside(ax: Axes, winners: Array, window: Slice, palette: Palette) -> None:
-    """At the middle of each large class, if the text fits there."""
-    step = max(1, min(winners.shape) // 256)
-    winners = winners[::step, ::step]
-    counts = np.bincount(winners.ravel())
-    rows, columns = (
-        np.bincount(winners.ravel(), places.ravel() + 0.5) / counts.clip(min=1) for places in np.indices(winners.shape)
-    )
-    for index in np.argsort(-counts)[: min(MOST_NAMES, np.count_nonzero(counts))]:
-        name, middle = palette.name(index), np.array([columns[index], rows[index]])
-        reach = half_size(name) / size_in_points(ax) * winners.shape[::-1]
-        (left, bottom), (right, top) = np.floor([middle - reach, middle + reach + 1]).astype(int)
-        if min(left, bottom) >= 0 and (winners[bottom:top, left:right] == index).all():
-            x, y = at_shares(window.box, middle / winners.shape[::-1])
-            write_name(ax, x, y, name)
+def _coarse(image: Array) -> Array:
+    down, across = (-(-size // OUTLINE_PIXELS) for size in image.shape)
+    return image[down // 2 :: down, across // 2 :: across]
+
+
+def _outlines(winners: Array, window: Slice) -> tuple[Array, Array]:
+    """The largest classes as shapes, and their indices."""
+    (height, width), flat = winners.shape, winners.ravel()
+    counts, starts = np.bincount(flat), run_starts(flat * height + np.arange(flat.size) // width)
+    rows, columns = np.divmod(starts[:-1], width)
+    runs, owners = shapely.box(columns, rows, columns + np.diff(starts), rows + 1), flat[starts[:-1]]
+    largest = np.argsort(-counts)[: min(MOST_NAMES, np.count_nonzero(counts))]
+    shapes = np.array([shapely.union_all(runs[owners == index]) for index in largest])
+    return shapely.transform(shapes, lambda corners: at_shares(window.box, corners / (width, height))), largest
+
+
+def _draw_winners(ax: Axes, winners: Array, window: Slice, palette: Palette, legend: dict[str, Any] | None) -> None:
+    shown = np.flatnonzero(np.bincount(winners.ravel()))
+    sides = [
+        (lines[:-1][changes], lines[1:][changes])
+        for lines in (winners, winners.T)
+        for changes in [lines[:-1] != lines[1:]]
+    ]
+    palette.separate(shown, *map(np.concatenate, zip(*sides)))
+    table = np.zeros((shown[-1] + 1, 4), np.uint8)
+    table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
+    _show(ax, table[winners], window, interpolation="nearest")
+    anchors = NO_POINTS if window.anchors is None else window.anchors
+    if legend is not None and palette.fits_legend(shown):
+        add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), legend, anchors)
+    if legend is not None and palette.is_crowded:
+        name_regions(ax, *_outlines(_coarse(winners), window), palette.name, anchors)
+
+
+def _draw_boundary(ax: Axes, grid: Grid, window: Slice) -> None:
+    """Pooled to the screen's pixels, because sampling would lose lines one pixel wide."""
+    import torch
+
+    block = [max(1, int(size // pixels)) for size, pixels in zip(grid.values.shape, ax.bbox.size[::-1])]
+    bands = [band.any(0) for band in grid.values.split(block[0])]
+    mask = as_array(torch.nn.functional.max_pool1d(torch.stack(bands).float(), block[1], ceil_mode=True))
+    _show(ax, np.dstack([np.broadcast_to(to_rgb(INK), (*mask.shape, 3)), mask]), window)
+
+
+def _draw_signed(ax: Axes, values: Array, window: Slice, colors: Any) -> AxesImage:
+    """With a line at zero. The default colours part there too."""
+    look = {"cmap": "RdBu_r", "norm": CenteredNorm(), "alpha": 0.85} if colors is None else {"cmap": colors}
+    image = _show(ax, values, window, **look)
+    if min(values.shape) > 1:
+        edges = (
+            np.linspace(*limits, 2 * size + 1) for limits, size in zip((window.xlim, window.ylim), values.shape[::-1])
+        )
+        ax.contour(*(each[1::2] for each in edges), values, [0], colors=INK, linewidths=1, zorder=1.5)
+    return image
 
 
 def draw_grid(grid: Grid, ax: Axes | None, colors: Any, names: Any, label: Label, legend: Layer) -> Axes:
-    import torch
-
     palette = Palette(grid._classes, [], colors if grid.response == "winner" else None, names)
     if label is not None and grid.values.dim() == 2:
         raise ValueError(f"label= picks a class's scores or probabilities, but this grid holds the {grid.response}.")
     chosen = None if label is None else grid._classes.index(label)
     ax, options, plane = current_axes(ax), options_of(legend), as_slice(grid.window)
     down, across = (-(-size // MOST_PIXELS) for size in grid.values.shape[:2])
-    values = grid.values[down // 2 :: down, across // 2 :: across]
-    note = frame_axes(ax, plane)
+    sampled = grid.values[down // 2 :: down, across // 2 :: across]
 
     if grid.response == "winner":
-        winners = as_array(values).astype(np.intp)
-        shown = np.flatnonzero(np.bincount(winners.ravel()))
-        sides = [
-            (lines[:-1][changes], lines[1:][changes])
-            for lines in (winners, winners.T)
-            for changes in [lines[:-1] != lines[1:]]
-        ]
-        palette.separate(shown, *map(np.concatenate, zip(*sides)))
-        table = np.zeros((shown[-1] + 1, 4), np.uint8)
-        table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
-        _show(ax, table[winners], plane, interpolation="nearest")
-        if options is not None and palette.is_crowded:
-            _names_inside(ax, winners, plane, palette)
-        if options is not None and palette.fits_legend(shown):
-            add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), options, NO_POINTS, note)
+        _draw_winners(ax, as_array(sampled).astype(np.intp), plane, palette, options)
     elif grid.response == "boundary":
-        # Pooled to the screen's pixels, because sampling would lose lines one pixel wide.
-        block = [max(1, int(size // pixels)) for size, pixels in zip(grid.values.shape, ax.bbox.size[::-1])]
-        bands = [band.any(0) for band in grid.values.split(block[0])]
-        mask = as_array(torch.nn.functional.max_pool1d(torch.stack(bands).float(), block[1], ceil_mode=True))
-        _show(ax, np.dstack([np.broadcast_to(to_rgb(INK), (*mask.shape, 3)), mask]), plane)
+        _draw_boundary(ax, grid, plane)
     else:
         title = {"scores": "score", "probabilities": "probability"}.get(grid.response, grid.response)
-        if values.dim() == 3:
-            values = values.amax(2) if chosen is None else values[:, :, chosen]
+        if sampled.dim() == 3:
+            sampled = sampled.amax(2) if chosen is None else sampled[:, :, chosen]
             title = f"largest {title}" if chosen is None else f"{title} of {palette.name(chosen)}"
-        limits = {"vmin": 0, "vmax": 1} if grid.response in ("confidence", "probabilities") else {}
-        image = _show(ax, as_array(values), plane, cmap=colors, **limits)
+        values = as_array(sampled)
+        if is_signed := values.min() < 0 < values.max():
+            image = _draw_signed(ax, values, plane, colors)
+        else:
+            is_chance = grid.response in ("confidence", "probabilities")
+            scale = (
+                _scale_of_chances(values, 0, np.median(values) if chosen is None else values.max())
+                if is_chance
+                else None
+            )
+            image = _show(ax, values, plane, cmap=colors, norm=scale)
         if options is not None:
-            _colour_bar(ax, image, title, options)
+            bar = add_colour_bar(ax, image, title, options)
+            if is_signed:
+                bar.add_lines([0], [INK], [1])
+    draw_anchors(ax, plane)
+    add_caption(ax, plane)
     return ax

@@ -14,11 +14,11 @@ from ..basics.arrays import Floats, Ints
 from ..basics.classes import Classes, Label
 from ..geometry.partition import run_starts
 
-# Okabe and Ito's seven. Each later one is the farthest in CIELAB from all before it, as a fill, taking the worst of
-# normal vision and simulated protanopia, deuteranopia and tritanopia.
+# Three of Okabe and Ito's. The next seven, and then the last ten, are those whose fills on white lie farthest apart in
+# CIEDE2000, in normal vision and, with less weight, in simulated protanopia, deuteranopia and tritanopia.
 COLOURS = to_rgba_array([
-    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#443311", "#AA0066", "#88EE77",
-    "#7788FF", "#889944", "#00EE99", "#771133", "#003399", "#DD3344", "#44DDDD", "#225500", "#EEAA88", "#227777",
+    "#0072B2", "#E69F00", "#009E73", "#DD0077", "#6655FF", "#FF5522", "#333300", "#99FF66", "#FFAAEE", "#441144",
+    "#8800CC", "#EEEE00", "#008800", "#990022", "#AA6666", "#00FF88", "#22EEFF", "#88AA55", "#000088", "#115555",
 ])  # fmt: skip
 INK = "0.15"
 ALERT = "#C40000"  # for mistakes and missed boundaries
@@ -98,7 +98,8 @@ class Palette:
     def name(self, index: int) -> str:
         count = len(self.classes)
         label = self.classes.labels[index] if index < count else self.strangers[index - count]
-        return str(self.names.get(index, label))
+        name = str(self.names.get(index, label))
+        return repr(name) if name.isspace() else name  # such as a language model's token for a new line
 
     def patch_entries(self, shown: Ints, alpha: float) -> list[tuple[Artist, str]]:
         pairs = zip(shown.tolist(), self.colours(shown))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import shapely
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,36 +12,30 @@ from matplotlib.path import Path
 
 from ..basics.arrays import Floats, Ints
 from ..geometry.partition import Partition, split_runs
-from ..regions.regions import Layer, Regions
-from .axes import (
-    MOST_NAMES,
-    NAME_SIZE,
-    add_legend,
-    background,
-    current_axes,
-    frame_axes,
-    half_size,
-    options_of,
-    size_in_points,
-    write_name,
-)
+from ..regions.regions import Cells, Layer, Regions
+from .axes import background, current_axes, frame_axes, options_of
 from .bending import BendingLines, BendingPolygons
+from .caption import add_caption
+from .keys import add_legend
+from .names import name_regions
 from .palette import FILL_ALPHA, INK, Palette
-from .points import draw_marks, draw_points
+from .points import draw_anchors, draw_marks, draw_points
 from .samples import UNLABELLED, Samples
 
 COLOUR_OPTIONS = {"c", "color", "fc", "facecolor", "facecolors"}
+MOST_CORNERS = 10_000  # of the boundaries, that the legend keeps clear of
 
 
 class Picture:
     def __init__(
-        self, regions: Regions, samples: Samples, ax: Axes | None, colors: Any, names: Any, note: str = ""
+        self, regions: Regions, samples: Samples, ax: Axes | None, colors: Any, names: Any, caption: str = ""
     ) -> None:
-        self.regions, self.partition, self.samples, self.note = regions, regions._partition, samples, note
+        self.regions, self.partition, self.samples, self.caption = regions, regions._partition, samples, caption
         self.palette = Palette(regions._classes, samples.strangers, colors, names)
         self.shown = np.union1d(self.partition.winners, samples.classes[samples.classes != UNLABELLED])
         self.chains = self.partition.chains()
         self.palette.separate(self.shown, *self.chains[2:])
+        self.is_named = names is not None or not isinstance(regions, Cells)  # a cell's number says nothing
         self.ax = current_axes(ax)
         self.strength = FILL_ALPHA  # of the regions' colours, against the background
 
@@ -51,27 +44,34 @@ class Picture:
     ) -> Axes:
         """`more` are further entries for the legend."""
         fill_options, line_options, point_options, legend_options = map(options_of, (fill, boundaries, points, legend))
+        plane, busy = self.regions._plane, self.samples.points
+        frame_axes(self.ax, plane, busy)
+        add_caption(self.ax, plane, self.caption)
         if fill_options is not None:
             self._fill(fill_options)
         if line_options is not None:
             self.add_lines(split_runs(*self.chains[:2]), line_options)
         if point_options is not None:
             draw_points(self.ax, self.samples, self.palette, point_options)
+            busy = np.vstack([busy, draw_anchors(self.ax, plane)])
         entries = [*more, *draw_marks(self.ax, self.samples)]
-        note = frame_axes(self.ax, self.regions._plane, self.note, self.samples.points)
         if legend_options is not None:
-            if self.palette.is_crowded:
-                self._names_inside()
-            if self.palette.fits_legend(self.shown):
-                entries[:0] = self._class_entries(fill_options, point_options)
-            add_legend(self.ax, entries, legend_options, self.samples.points, note)
+            listed = self.shown if self.is_named else np.setdiff1d(self.samples.classes, [UNLABELLED])
+            if self.palette.fits_legend(listed):
+                entries[:0] = self._class_entries(listed, fill_options, point_options)
+            corners = self.chains[0]
+            add_legend(self.ax, entries, legend_options, busy, corners[:: 1 + len(corners) // MOST_CORNERS])
+            if self.palette.is_crowded and self.is_named:
+                name_regions(self.ax, self.regions.polygons, self.partition.winners, self.palette.name, busy)
         return self.ax
 
-    def _class_entries(self, fill: dict[str, Any] | None, points: dict[str, Any] | None) -> list[tuple[Artist, str]]:
+    def _class_entries(
+        self, listed: Ints, fill: dict[str, Any] | None, points: dict[str, Any] | None
+    ) -> list[tuple[Artist, str]]:
         """Markers where the points show their classes, and otherwise the fill's colours."""
         if points is not None and COLOUR_OPTIONS.isdisjoint(points) and (self.samples.classes != UNLABELLED).any():
-            return self.palette.marker_entries(self.shown, points.get("marker"))
-        return [] if fill is None else self.palette.patch_entries(self.shown, fill.get("alpha", self.strength))
+            return self.palette.marker_entries(listed, points.get("marker"))
+        return [] if fill is None else self.palette.patch_entries(listed, fill.get("alpha", self.strength))
 
     @staticmethod
     def polygons(partition: Partition, chosen: Ints | None = None) -> BendingPolygons:
@@ -102,21 +102,6 @@ class Picture:
         collection.set(**options)
         self.ax.add_collection(collection, autolim=False)
         return collection
-
-    def _names_inside(self) -> None:
-        window, polygons = self.regions._plane, self.regions.polygons
-        low = np.array(window.box[::2])
-        scale = size_in_points(self.ax) / (window.box[1::2] - low)
-        areas = shapely.area(polygons) * scale.prod()
-        for place in np.argsort(-areas)[: min(MOST_NAMES, np.count_nonzero(areas > 2 * NAME_SIZE**2))]:
-            name = self.palette.name(self.partition.winners[place])
-            # In units of half the text's size, where it fits wherever a circle of radius 1.1 does.
-            half = half_size(name) / scale
-            region = shapely.transform(polygons[place], lambda xy, half=half: (xy - low) / half)  # type: ignore[misc]
-            radius = shapely.maximum_inscribed_circle(region, region.area**0.5 / 30)
-            if radius.length >= 1.1:
-                x, y = low + half * radius.coords[0]
-                write_name(self.ax, x, y, name)
 
 
 def as_png(plot: Callable[..., Axes]) -> bytes:

@@ -13,8 +13,9 @@ from ..basics.errors import NotExactError
 from ..fullspace.polyhedra import Polyhedra, polyhedra
 from ..regions.regions import Layer
 from ..space.tables import read_table
-from .axes import AS_TYPED, NO_POINTS, add_legend, options_of
+from .axes import AS_TYPED, options_of
 from .framing import MARGIN
+from .keys import add_legend
 from .palette import FILL_ALPHA, INK, MARKERS, Palette
 from .points import marker_size, options_for
 from .samples import UNLABELLED, read_classes
@@ -70,12 +71,12 @@ def draw_polyhedra(
         _draw_facets(ax, regions, palette, options)
     if (options := options_of(points)) is not None:
         is_inside: Any = ((data >= regions.bounds[:, 0]) & (data <= regions.bounds[:, 1])).all(axis=1)
-        _draw_points(ax, data[is_inside], classes[is_inside], palette, options_for(is_inside, options))
+        _draw_points(ax, data[is_inside], classes[is_inside], palette, options_for(is_inside, len(data), options))
     for axis, limits, name in zip("xyz", regions.bounds, regions.features):
         ax.set(**{f"{axis}lim": limits})
         getattr(ax, f"set_{axis}label")(str(name), **AS_TYPED)
     if (options := options_of(legend)) is not None and palette.fits_legend(shown):
-        add_legend(ax, palette.marker_entries(shown, None), {"loc": "upper left"} | options, NO_POINTS, None)
+        add_legend(ax, palette.marker_entries(shown, None), {"loc": "upper left"} | options)
     return ax
 
 
@@ -108,4 +109,4 @@ def _draw_points(ax: Any, data: Floats, classes: Any, palette: Palette, options:
         }
         if "c" not in options:
             look["color"] = palette.colours(np.array([index]))[0] if is_labelled else INK
-        ax.scatter(*data[own].T, depthshade=False, **look | options_for(own, options))
+        ax.scatter(*data[own].T, depthshade=False, **look | options_for(own, len(data), options))

@@ -10,10 +10,13 @@ from matplotlib.lines import Line2D
 
 from ..lines.shortcut import ShortcutReport
 from ..regions.regions import Layer
+from .axes import options_of
+from .names import name_lines
 from .palette import ALERT, INK
 from .picture import Picture
 from .samples import read_samples
 
+MOST_NAMED = 30  # classes
 STYLES: dict[str, dict[str, Any]] = {
     "real": {"color": INK, "linewidth": 1.5},
     "phantom": {"color": "0.45", "linewidth": 1.2, "linestyle": (0, (1, 2.5))},
@@ -35,4 +38,24 @@ def draw_report(
             parts = shapely.get_parts(np.array(list(lines)))
             picture.add_lines([shapely.get_coordinates(part) for part in parts], style | {"label": name})
             entries.append((Line2D([], [], **style), name))
-    return picture.draw(True, False, True, legend, entries)
+    ax = picture.draw(True, False, True, legend, entries)
+    if options_of(legend) is not None and len(regions.classes) <= MOST_NAMED:
+        _name_lines(report, picture)
+    return ax
+
+
+def _name_lines(report: ShortcutReport, picture: Picture) -> None:
+    """Each whole line of the cycle, and then each boundary that it misses."""
+    regions = report.regions
+    wholes = [
+        (pair, [report.real[pair], report.phantom[pair]], INK)
+        for pair in dict.fromkeys([*report.real, *report.phantom])
+    ]
+    wholes += [(pair, [regions.boundaries[pair]], ALERT) for pair in report.missed]
+    lines = []
+    for pair, parts, colour in wholes:
+        corners = shapely.get_coordinates(parts)
+        along = corners[:, np.ptp(corners, axis=0).argmax()]
+        name = " | ".join(picture.palette.name(regions._classes.index(label)) for label in pair)
+        lines.append((name, corners[[along.argmin(), along.argmax()]], colour))
+    name_lines(picture.ax, lines, picture.samples.points)

@@ -177,6 +177,10 @@ class Predictor(Function):
     def several_outputs(self) -> ValueError:
         return ValueError(f"{self.name} is a multi-output model, which has no regions. Pass one output.")
 
+    @property
+    def gives_probabilities(self) -> bool:
+        return super().gives_probabilities if isinstance(self.decision, Scores) else bool(self.method("predict_proba"))
+
     def scores(self, rows: Any) -> Any:
         if isinstance(self.decision, Scores):
             return super().scores(rows)

@@ -1,6 +1,7 @@
 """What the library knows of every model. It is read once, with no window."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -84,6 +85,15 @@ class Model(ABC):
         decision = self.decision
         return isinstance(decision, Scores) and decision.kind == "logits" and not (decision.cut and decision.cut.level)
 
+    @property
+    def gives_probabilities(self) -> bool:
+        return isinstance(self.decision, Scores) and self.decision.kind != "values"
+
+    @property
+    def duels(self) -> Callable[[Any], Array] | None:
+        """For a vote among pairs of classes: from rows to each pair's score, which is positive for its first class."""
+        return None
+
     def running(self) -> AbstractContextManager[Any]:
         """Wraps many calls, so that a model is put into evaluation mode once."""
         return nullcontext()
@@ -116,10 +126,11 @@ class Model(ABC):
         width = max(self.width, self.features.size)
         return max(values // width, min(64, MOST_BATCH_VALUES // width), 1)
 
-    def labels_of(self, rows: Any) -> Array:
+    def winners_of(self, rows: Any) -> Ints:
+        """For the user's own rows, however many."""
         step = self.batch_size()
         with self.running():
             batches = [
                 self.winners(copied_rows(rows, slice(first, first + step))) for first in range(0, rows.shape[0], step)
             ]
-        return self.classes.take(np.concatenate(batches))
+        return np.concatenate(batches)

@@ -73,7 +73,8 @@ class View:
 
     def labels_of(self, X: Any) -> Array:
         """The model's answers for the user's own data, which need not lie on the plane."""
-        return self.model.labels_of(self.inputs_of(X))
+        winners = self.model.winners_of(self.inputs_of(X))  # first, because classes may turn up
+        return self.model.classes.take(winners)
 
     def inputs_of(self, X: Any) -> Any:
         return X if is_frame(X) and self.plane.columns else self.plane.table(X)

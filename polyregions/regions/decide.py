@@ -22,7 +22,7 @@ from ..geometry.linear import linear_partition
 from ..geometry.partition import Partition
 from ..readers.view import View
 from ..space.window import as_resolution, as_slice
-from .regions import Regions
+from .regions import Cells, Regions
 from .traced import LEAST_EVALUATIONS, traced_regions
 
 PATIENCE_SECONDS = 60  # about how long a call may take, unless its options say how much work to do
@@ -77,6 +77,20 @@ def decision_regions(
         The most linear cells to cut for a network, a vote, trees or neighbours.
     seeds : array of shape (n, 2), optional
         Points in window coordinates whose islands tracing must keep, however small.
+
+    Returns
+    -------
+    Regions
+        A mapping from each winning label to its shapely geometry. ``.exact`` says how it was obtained.
+
+    Raises
+    ------
+    NotExactError
+        With ``exact=True``, if the regions cannot be computed from the parameters. It names the cause.
+    ValueError
+        If the window does not fit the model, if the model's output is ambiguous or NaN, or if a limit is passed.
+    TypeError
+        If `model` is none of the kinds above.
     """
     view = View(model, as_slice(window), labels, threshold, meter=meter_for(resolution, max_evaluations))
     return regions_of(view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds)
@@ -128,6 +142,18 @@ def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, thresho
     4
 
     `threshold` changes no cell. It is only needed where `decision_regions` would ask for it.
+
+    Returns
+    -------
+    Regions
+        Its picture does not show the numbers, unless it is given ``names=``.
+
+    Raises
+    ------
+    NotExactError
+        If the network has a curved layer, or more cells than `max_cells`.
+    ValueError
+        If the model is neither a network nor linear.
     """
     view = View(model, as_slice(window), None, threshold)
     form, box = view.form(), view.plane.box
@@ -138,7 +164,7 @@ def linear_cells(model: Any, window: Any, *, max_cells: int = MAX_CELLS, thresho
         partition = assemble(numbered_edges(form, box, _checked(max_cells))).numbered()
     else:
         raise ValueError("Only networks and linear models have linear cells, but this model gives labels by a rule.")
-    return Regions(partition, Classes(len(partition.winners)), view.plane)
+    return Cells(partition, Classes(len(partition.winners)), view.plane)
 
 
 def _checked(max_cells: int) -> int:

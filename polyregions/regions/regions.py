@@ -100,14 +100,35 @@ class Regions(Mapping[Label, Any]):
         return Junctions(self._classes, *self._partition.junctions())
 
     def label_at(self, points: Any) -> Array:
-        """The label at each of (n, 2) points in window coordinates. A point on a boundary goes to the first class."""
+        """The label at each of (n, 2) points in window coordinates. A point on a boundary goes to the first class.
+
+        Returns
+        -------
+        array of n labels
+
+        Raises
+        ------
+        ValueError
+            If a point lies outside the window, or outside the shape that the regions were clipped to.
+        """
         points, places = self._inside(points)
         return self._classes.take(self._locate(points)[places])
 
     def nearest_boundary(self, points: Any, *, scale: Any = None) -> NearestBoundary:
-        """The ``.distance`` to the nearest boundary, for (n, 2) window coordinates, and a ``.point`` just beyond it.
+        """The nearest boundary to each of (n, 2) points in window coordinates.
 
-        `label_at` gives ``.label`` at that point. `scale` gives the unit of each axis. The frame is no boundary.
+        `scale` gives the unit of each axis. The frame is no boundary.
+
+        Returns
+        -------
+        NearestBoundary
+            For each point, the ``.distance``, a ``.point`` just beyond the boundary, the ``.label`` that `label_at`
+            gives there, and ``.exact``. With no boundary, the distance is infinite.
+
+        Raises
+        ------
+        ValueError
+            If a point lies outside the window, or outside the shape that the regions were clipped to.
         """
         (points, places), units = self._inside(points), as_scale(scale, 2, self.window.names)
         size = (np.ptp([self.window.xlim, self.window.ylim], axis=1) / units).max()  # keeps the squares in range
@@ -229,6 +250,16 @@ class Regions(Mapping[Label, Any]):
             The model's answers for X. Points where they differ from y are marked as misclassified.
         within : distance, or dict from feature to distance, optional
             Leave out the points that lie farther from the plane.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Raises
+        ------
+        ValueError
+            If X does not have the window's features, if y, `colors` or `names` has the wrong length, or if the Axes are
+            polar or 3D.
         """
         from ..plot.overlay import draw_overlay, sides_of
         from ..plot.picture import Picture
@@ -333,6 +364,10 @@ class Regions(Mapping[Label, Any]):
         order, places = visiting_order(inside, self._plane.box), np.empty(len(inside), np.intp)
         places[order] = np.arange(len(order))
         return inside.take(order, axis=0), places
+
+
+class Cells(Regions):
+    """Regions whose labels only number them, so that their picture shows no names."""
 
 
 class Overlay(Regions):

@@ -33,6 +33,15 @@ def voronoi_regions(sites: Any, window: Any, *, weights: Any = None, labels: Lab
     weights : array of shape (n,), optional
     labels : list of n labels, or dict from each site's index to its label, default 0..n-1
         Sites that share a label share one region. Classes are in the order of their first sites.
+
+    Returns
+    -------
+    Regions
+
+    Raises
+    ------
+    ValueError
+        If there are no sites, if they are not finite, or if `weights` or `labels` does not have one entry a site.
     """
     window = as_slice(window)
     sites = _without_shapely(sites, window)

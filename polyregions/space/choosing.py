@@ -1,16 +1,17 @@
-"""Planes chosen from data: two features, the principal plane, and the plane through three inputs."""
+"""Planes chosen from data: two features, a principal or a separating plane, and the plane through three inputs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..basics.arrays import Bools, Floats, as_array, as_floats, is_sparse, require_finite
 from ..basics.classes import is_missing
-from .components import principal_components
+from .components import Centred
 from .frames import Columns, is_frame, is_series, select
-from .slice import LEAST_STEPS, Slice, checked_limits
+from .slice import LEAST_STEPS, Limits, Slice, checked_limits
 from .tables import by_feature, numbers_of, position_of, read_table
 
 CHUNK_VALUES = 2**22
@@ -34,7 +35,7 @@ def _enclosing(
     return Slice(checked_limits(xlim, "xlim"), checked_limits(ylim, "ylim"), origin, basis, columns=columns, **details)
 
 
-def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float) -> Slice:
+def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float, quantiles: Any = None) -> Slice:
     """Missing values are skipped."""
     numbers, columns = read_table(X)
     shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
@@ -81,8 +82,9 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float)
     basis[range(len(shown)), shown] = 1
     names = [str(columns.numeric[index]) if columns else f"x{index}" for index in shown] + [""]
     plain = columns is None and size == 2 and shown == (0, 1)
+    coordinates = _known_columns(table, list(shown), columns)
     return _enclosing(
-        _known_columns(table, list(shown), columns),
+        coordinates if quantiles is None else _between_quantiles(coordinates, quantiles),
         margin,
         origin.reshape(shape),
         basis.reshape(2, *shape),
@@ -91,6 +93,28 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float)
         axes=shown,
         is_sparse=is_sparse(table),
     )
+
+
+def _between_quantiles(coordinates: Floats, quantiles: Any) -> Floats:
+    shares = as_floats(quantiles, "quantiles")
+    if shares.shape != (2,) or not 0 <= shares[0] < shares[1] <= 1:
+        raise ValueError(
+            f"quantiles must be a rising pair within 0 and 1, such as (0.01, 0.99), but got {quantiles!r}."
+        )
+    # Values that occur, so that an outlier has no pull.
+    ends = zip(shares, ("higher", "lower"))
+    return np.array([np.nanquantile(coordinates, share, axis=0, method=way) for share, way in ends])  # type: ignore[call-overload]
+
+
+def with_limits(plane: Slice, xlim: Any, ylim: Any) -> Slice:
+    """None, for a pair or for either end, keeps the plane's own."""
+
+    def merged(given: Any, own: Limits, name: str) -> Limits:
+        if isinstance(given, tuple | list) and len(given) == 2:
+            given = [default if end is None else end for end, default in zip(given, own)]
+        return own if given is None else checked_limits(given, name)
+
+    return replace(plane, xlim=merged(xlim, plane.xlim, "xlim"), ylim=merged(ylim, plane.ylim, "ylim"))
 
 
 def _code_below(values: Floats, median: float) -> float:
@@ -118,23 +142,42 @@ def principal_plane(X: Any, standardize: bool, margin: float) -> Slice:
     numbers, columns = read_table(X)
     if math.prod(numbers.shape[1:]) == 1:
         return two_features(X, None, None, margin)
-    return principal_plane_of(numbers, columns, standardize, margin)
+    data = Centred(numbers.reshape(numbers.shape[0], -1), standardize)
+    return principal_plane_of(data, numbers.shape[1:], columns, margin)
 
 
-def principal_plane_of(numbers: Any, columns: Columns | None, standardize: bool, margin: float) -> Slice:
-    shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
-    mean, units, directions, coordinates = principal_components(table, standardize)
-    origin, basis = mean.reshape(shape), (directions * units).reshape(2, *shape)
-    return _enclosing(
-        coordinates,
-        margin,
-        origin,
-        basis,
-        columns,
-        names=("PC1", "PC2"),
-        is_sparse=is_sparse(table),
-        units=units if standardize else None,
-    )
+def principal_plane_of(data: Centred, shape: tuple[int, ...], columns: Columns | None, margin: float) -> Slice:
+    directions = data.principal_directions()
+    return _through_mean(data, data.times(directions), directions, shape, columns, margin, names=("PC1", "PC2"))
+
+
+def planes_along(
+    data: Centred, axes: Floats, shape: tuple[int, ...], columns: Columns | None, margin: float
+) -> Iterator[Slice]:
+    """Two planes on which inputs keep their coordinates along two white axes.
+
+    The first is the data's least-squares fit to those, so it stays among the data. The second is spanned by the axes.
+    """
+    coordinates, names = data.times(axes), ("S1", "S2")
+    fitted = data.transposed_times(coordinates) / len(coordinates) * data.varies[:, None]
+    for directions in (fitted, np.linalg.pinv(axes).T * data.varies[:, None]):
+        yield _through_mean(
+            data, coordinates, directions, shape, columns, margin, names=names, projector=axes.T / data.units
+        )
+
+
+def _through_mean(
+    data: Centred,
+    coordinates: Floats,
+    directions: Floats,
+    shape: tuple[int, ...],
+    columns: Columns | None,
+    margin: float,
+    **details: Any,
+) -> Slice:
+    origin, basis = data.mean.reshape(shape), (directions.T * data.units).reshape(2, *shape)
+    details |= {"is_sparse": is_sparse(data.table), "units": data.units if data.is_standardised else None}
+    return _enclosing(coordinates, margin, origin, basis, columns, **details)
 
 
 def _single_inputs(inputs: Sequence[Any]) -> tuple[list[Any], Columns | None]:
@@ -183,7 +226,8 @@ def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
     shape = tables[0].shape[1:]
     basis = (directions * signs).T * moved  # exactly zero, so that a shared feature keeps its value
     coordinates = np.vstack([[0, 0], triangle.T * signs])
-    return _enclosing(coordinates, margin, points[0].reshape(shape), basis.reshape(2, *shape), columns)
+    origin = points[0].reshape(shape)
+    return _enclosing(coordinates, margin, origin, basis.reshape(2, *shape), columns, anchors=coordinates)
 
 
 def any_plane(single: Floats, columns: Columns | None, moving: Bools | bool = True) -> Slice:

@@ -1,44 +1,57 @@
-"""The first two principal components of dense or sparse data."""
+"""Dense or sparse data about its mean, and its first two principal components."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Floats, as_array, is_sparse, require_finite
+from ..basics.arrays import Floats, Ints, as_array, is_sparse, require_finite
 
 DIRECT = 200  # up to this many features, the covariance is solved whole
 
 
-def principal_components(table: Any, standardize: bool) -> tuple[Floats, Floats, Floats, Floats]:
-    """The mean, the unit of each feature, the two directions in those units, and the data's coordinates."""
-    first = as_array(table[:1])[0].astype(np.float64)
-    if is_sparse(table):  # centring would fill the matrix, so it happens inside the products
-        require_finite(table.data, "X's stored values")
-        varies = (table.max(axis=0) - table.min(axis=0)).toarray().ravel() > 0
-        mean = shift = np.where(varies, table.mean(axis=0), first)
-        variance = (table.multiply(table).mean(axis=0) - mean**2).clip(min=1e-300)
-    else:
-        table = table.astype(np.float64)
-        require_finite(table, "X")
-        varies = np.ptp(table, axis=0) > 0
-        mean, shift = np.where(varies, table.mean(axis=0), first), np.zeros(len(first))
-        table -= mean
-        variance = np.einsum("ij,ij->j", table, table) / len(table)
-    units = np.sqrt(np.where(varies & standardize, variance, 1))
+class Centred:
+    """A table less its mean, in raw units or in standard deviations. Directions are columns, in those units."""
 
-    def coordinates(directions: Floats) -> Floats:
-        return table @ (directions / units[:, None]) - (shift / units) @ directions
+    def __init__(self, table: Any, standardize: bool) -> None:
+        first = as_array(table[:1])[0].astype(np.float64)
+        if is_sparse(table):  # centring would fill the matrix, so it happens inside the products
+            require_finite(table.data, "X's stored values")
+            self.varies = (table.max(axis=0) - table.min(axis=0)).toarray().ravel() > 0
+            self.mean = self.shift = np.where(self.varies, table.mean(axis=0), first)
+            variance = (table.multiply(table).mean(axis=0) - self.mean**2).clip(min=1e-300)
+        else:
+            table = table.astype(np.float64)
+            require_finite(table, "X")
+            self.varies = np.ptp(table, axis=0) > 0
+            self.mean, self.shift = np.where(self.varies, table.mean(axis=0), first), np.zeros(len(first))
+            table -= self.mean
+            variance = np.einsum("ij,ij->j", table, table) / len(table)
+        self.table, self.is_standardised = table, standardize
+        self.units = np.sqrt(np.where(self.varies & standardize, variance, 1))
 
-    def scatter(directions: Floats) -> Floats:
-        along = coordinates(directions)
-        return ((along.T @ table).T - np.outer(shift, along.sum(axis=0))) / units[:, None]
+    def take(self, rows: Ints) -> "Centred":
+        part = copy.copy(self)
+        part.table = self.table[rows]
+        return part
 
-    directions = _leading(scatter, len(first))
-    if abs(directions[~varies]).max(initial=0) < 1e-6:
-        directions[~varies] = 0  # exactly, so that a constant feature keeps its value all over the plane
-    directions *= np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])  # the largest loadings are positive
-    return mean, units, directions.T, coordinates(directions)
+    def times(self, directions: Floats) -> Floats:
+        return self.table @ (directions / self.units[:, None]) - (self.shift / self.units) @ directions
+
+    def transposed_times(self, columns: Floats) -> Floats:
+        return ((columns.T @ self.table).T - np.outer(self.shift, columns.sum(axis=0))) / self.units[:, None]
+
+    def principal_directions(self) -> Floats:
+        directions = _leading(lambda each: self.transposed_times(self.times(each)), len(self.mean))
+        if abs(directions[~self.varies]).max(initial=0) < 1e-6:
+            directions[~self.varies] = 0  # exactly, so that a constant feature keeps its value all over the plane
+        return directions * leading_signs(directions)
+
+
+def leading_signs(directions: Floats) -> Floats:
+    """Those that make the largest loading of two directions positive."""
+    return np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])
 
 
 def _leading(multiply: Callable[[Floats], Floats], size: int) -> Floats:

@@ -30,7 +30,9 @@ class Slice:
     names: tuple[str, ...] | None = None  # of the axes
     columns: Columns | None = None  # if the inputs are a frame
     axes: tuple[int, ...] | None = None  # the flat indices of the axes, where these are features
-    units: Floats | None = None  # (features,), in which the basis is orthonormal, if not the raw ones
+    units: Floats | None = None  # (features,), in which distances are measured, if not the raw ones
+    projector: Floats | None = None  # (2, features), from inputs to coordinates, if not to the nearest point
+    anchors: Floats | None = None  # (3, 2), the inputs that the plane was laid through
     model_names: tuple[Any, ...] | None = None  # what a model calls the features, if the data did not say
     is_bare: bool = False  # whether the input is (x, y) itself, with no data behind it
     is_sparse: bool = False  # whether the data was, which changes what zeros mean to XGBoost
@@ -129,6 +131,8 @@ class Slice:
 
     @cached_property
     def _dual(self) -> Floats:
+        if self.projector is not None:
+            return self.projector
         units = 1.0 if self.units is None else self.units
         basis = self.directions / units
         if self.axes:

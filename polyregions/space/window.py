@@ -1,11 +1,12 @@
 """A rectangle on a plane of the input space."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ..basics.arrays import Floats, as_points
+from ..basics.classes import Label, as_names
 from . import choosing
 from .slice import Limits, Slice, checked_limits, checked_plane
 
@@ -26,6 +27,11 @@ class Window:
         The input at (x, y) is ``origin + x * basis[0] + y * basis[1]``. By default it is (x, y) itself.
     names : (str, str), optional
         What the two axes are called in equations and pictures.
+
+    Raises
+    ------
+    ValueError
+        If limits are empty, reversed or not finite, or if the basis does not fit the origin.
     """
 
     __slots__ = ("_slice",)
@@ -38,7 +44,15 @@ class Window:
 
     @classmethod
     def around(
-        cls, X: Any, features: Sequence[Any] | None = None, *, at: Mapping[Any, Any] | None = None, margin: float = 0.05
+        cls,
+        X: Any,
+        features: Sequence[Any] | None = None,
+        *,
+        at: Mapping[Any, Any] | None = None,
+        margin: float = 0.05,
+        xlim: Any = None,
+        ylim: Any = None,
+        quantiles: tuple[float, float] | None = None,
     ) -> "Window":
         """The range of two features, with the others held fixed.
 
@@ -55,8 +69,21 @@ class Window:
             NaN or None holds a feature at a missing value.
         margin : float
             The room on each side, as a share of that feature's range.
+        xlim, ylim : (low, high), optional
+            The limits of an axis, which get no margin. An end that is None comes from the data.
+        quantiles : (low, high), optional
+            Take each range between these quantiles, such as (0.01, 0.99), so that outliers do not stretch it.
+
+        Returns
+        -------
+        Window
+
+        Raises
+        ------
+        ValueError
+            If a feature is unknown, is not numeric, or is both an axis and held, or if limits are reversed.
         """
-        return window_of(choosing.two_features(X, features, at, margin))
+        return window_of(choosing.with_limits(choosing.two_features(X, features, at, margin, quantiles), xlim, ylim))
 
     @classmethod
     def pca(cls, X: Any, *, standardize: bool = False, margin: float = 0.05) -> "Window":
@@ -66,8 +93,59 @@ class Window:
         Window((-3.0, 3.0), (-1.0, 1.0), names=('PC1', 'PC2'), on inputs of shape (3,))
 
         With ``standardize=True``, the components and the axes are in standard deviations of each feature.
+
+        Returns
+        -------
+        Window
+
+        Raises
+        ------
+        ValueError
+            If X is empty, or holds NaN or an infinite value.
         """
         return window_of(choosing.principal_plane(X, standardize, margin))
+
+    @classmethod
+    def separating(
+        cls,
+        model: Any,
+        X: Any,
+        *,
+        margin: float = 0.05,
+        labels: Iterable[Label] | None = None,
+        threshold: float | None = None,
+    ) -> "Window":
+        """The plane, of those that are tried, on which most points of X keep the model's prediction.
+
+        >>> X = np.random.default_rng(0).normal(size=(100, 5))
+        >>> window = Window.separating((np.eye(3, 5), None), X)
+        >>> on_plane = window.embed(window.project(X))
+        >>> bool((on_plane[:, :3].argmax(axis=1) == X[:, :3].argmax(axis=1)).all())
+        True
+
+        Its axes, S1 and S2, are combinations of the model's scores, or for a model that is not linear of a logistic
+        regression on its predictions. A principal plane is returned if it keeps more, and the features themselves if
+        there are only two.
+
+        Parameters
+        ----------
+        model, labels, threshold
+            As for `decision_regions`.
+        X, margin
+            As for `around`.
+
+        Returns
+        -------
+        Window
+
+        Raises
+        ------
+        ValueError
+            If X does not fit the model, or if every row has a missing value.
+        """
+        from ..plot.framing import separating_plane
+
+        return window_of(separating_plane(model, X, as_names(labels), threshold, margin))
 
     @classmethod
     def through(cls, a: Any, b: Any, c: Any, *, margin: float = 0.25) -> "Window":
@@ -76,6 +154,16 @@ class Window:
         >>> Window.through([1, 1, 1], [1, 1, 4], [5, 1, 1]).project([[1, 1, 4], [5, 1, 1]]).round(9) + 0
         array([[3., 0.],
                [0., 4.]])
+
+        Returns
+        -------
+        Window
+            Its pictures mark the three inputs, on axes of one scale.
+
+        Raises
+        ------
+        ValueError
+            If the inputs differ in shape, are not finite, or lie on one line.
         """
         return window_of(choosing.plane_through((a, b, c), margin))
 
@@ -103,16 +191,35 @@ class Window:
         return self._slice.names
 
     def embed(self, points: Any) -> Any:
-        """The inputs at (n, 2) window coordinates: float64 of shape (n, *input_shape), or a frame if X was one.
+        """The inputs at (n, 2) window coordinates.
 
-        A frame's columns that the window holds fixed keep their own types.
+        Returns
+        -------
+        float64 array of shape (n, *input_shape), or a frame if the window was made from one
+            A frame's columns that the window holds fixed keep their own types.
+
+        Raises
+        ------
+        ValueError
+            If the points are not finite pairs.
         """
         plane = self._slice
         numbers = plane.numbers_at(as_points(plane.coordinates(points)))
         return plane.columns.frame(numbers) if plane.columns else numbers
 
     def project(self, X: Any) -> Floats:
-        """The (n, 2) window coordinates of the point on the plane that is nearest to each input."""
+        """Where inputs are drawn: at the nearest point of the plane, or on a separating plane by their scores.
+
+        Returns
+        -------
+        array of shape (n, 2)
+            Window coordinates.
+
+        Raises
+        ------
+        ValueError
+            If X does not have the window's features.
+        """
         return self._slice.project(X)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:

@@ -1,7 +1,7 @@
 """Fitted estimators and pipelines."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..libraries import LIBRARIES
 from ..skorch import Skorch
 from .categories import categories_of
 from .linear import SINGLE_SCORES, SOFTMAX
+from .piecewise import DUELS
 from .rules import RULES, form_at
 from .steps import PipelineSteps
 from .wrappers import THRESHOLDS, inner_of, own_threshold, receivers, unwrap
@@ -134,6 +135,12 @@ class Estimator(Predictor):
         if isinstance(self.decision, Scores):
             return self.decision.kind == "values"
         return not hasattr(self.owner, "decision_function")
+
+    @property
+    def duels(self) -> Callable[[Any], Array] | None:
+        if len(self.classes) < 3 or (ask := DUELS.unchanged(self.final)) is None:
+            return None
+        return lambda rows: ask(self.final, PipelineSteps(self.features, self.steps).output(rows))
 
     @property
     def is_softmax(self) -> bool:

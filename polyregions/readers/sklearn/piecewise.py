@@ -1,15 +1,18 @@
 """What scikit-learn's piecewise-linear estimators really decide."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...basics.arrays import as_floats
+from ...basics.arrays import Floats, as_floats
 from ...basics.errors import NotExactError
 from ...forms.affine import Affine, Centres
 from ...forms.form import Form, Steps
 from ...forms.piecewise import Neighbours, Network, Votes
+from ..types import ByType
 from .linear import stacked, support_vector_coefficients, tie_to_second
 from .wrappers import unwrap
 
@@ -37,6 +40,15 @@ def support_vectors(machine: Any, steps: Steps) -> Form:
 def one_against_one(wrapper: Any, steps: Steps) -> Form:
     is_machine = hasattr(unwrap(wrapper.estimators_[0])[1], "kernel")
     return Votes(stacked(wrapper.estimators_, steps), len(wrapper.classes_), is_machine, ties_by_sum=True)
+
+
+def _machine_duels(machine: Any, inputs: Any) -> Floats:
+    by_pair = copy.copy(machine)
+    by_pair.decision_function_shape = "ovo"
+    return by_pair.decision_function(inputs)
+
+
+DUELS: ByType[Callable[[Any, Any], Floats]] = ByType({"sklearn.svm: SVC NuSVC": _machine_duels})
 
 
 def neighbours(search: Any, steps: Steps) -> Form:
