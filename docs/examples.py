@@ -27,23 +27,30 @@ def run_page(page, save=False):
             with contextlib.redirect_stdout(io.StringIO()) as printed:
                 exec(compile(code, page.name, "exec"), namespace)
             if picture and save:
-                plt.savefig(page.parent / picture, dpi=80, bbox_inches="tight")
+                plt.savefig(page.parent / picture, dpi=100, bbox_inches="tight")
             plt.close("all")
             yield printed.getvalue(), expected
 
 
 def lead_picture(path):
-    from sklearn.datasets import make_blobs
-    from sklearn.linear_model import LogisticRegression
+    """A detail of both default pictures, in the same colours. Rings mark points that the grid puts in another class."""
+    from sklearn.datasets import load_wine
+    from sklearn.inspection import DecisionBoundaryDisplay
+    from sklearn.tree import DecisionTreeClassifier
 
-    X, y = make_blobs(140, centers=7, cluster_std=0.9, random_state=11)
-    model, window = LogisticRegression(max_iter=1000).fit(X, y), pr.Window.around(X)
-    figure, (sampled, exact) = plt.subplots(1, 2, figsize=(10, 3.7), layout="constrained")
-    pr.evaluate_grid(model, window, resolution=40).plot(ax=sampled, legend=False)
-    pr.plot_regions(model, X, y, ax=sampled, fill=False, boundaries=False, legend=False)
-    pr.plot_regions(model, X, y, ax=exact, legend=False)
-    sampled.set(title="Sampled on a 40 × 40 grid", xticks=[], yticks=[])
-    exact.set(title="Exact, from the weights", xticks=[], yticks=[])
+    X, y = load_wine(return_X_y=True)
+    X = X[:, [0, 10]]
+    model = DecisionTreeClassifier(random_state=0).fit(X, y)
+    figure, (sampled, exact) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained", sharex=True, sharey=True)
+    colours = ["#0072B2", "#E69F00", "#009E73"]
+    display = DecisionBoundaryDisplay.from_estimator(model, X, ax=sampled, multiclass_colors=colours)
+    column, row = abs(X[:, :1] - display.xx0[0]).argmin(axis=1), abs(X[:, 1:] - display.xx1[:, 0]).argmin(axis=1)
+    is_lost = display.response[row, column].argmax(axis=1) != model.predict(X)
+    shown = {"window": ((12.2, 14.2), (0.55, 1.15)), "legend": False, "highlight": is_lost}
+    pr.plot_regions(model, X, y, ax=sampled, fill=False, boundaries=False, **shown)
+    pr.plot_regions(model, X, y, ax=exact, **shown)
+    sampled.set(title="scikit-learn's default plot of a tree", xlabel="alcohol", ylabel="hue")
+    exact.set(title="The tree's real regions", xlabel="alcohol")
     figure.savefig(path, dpi=90)
     plt.close(figure)
 

@@ -7,12 +7,20 @@ import polyregions as pr
 from docs.examples import PAGES, ROOT, run_page
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_the_page_shows_and_links_resolve(page):
     text, results = page.read_text("utf-8"), list(run_page(page))
     assert len(results) == text.count("```python")
     assert [printed for printed, _ in results] == [stated for _, stated in results]
-    assert all((page.parent / target).exists() for target in re.findall(r"\]\((?!http)([^)#]+)", text))
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
 
 
 def test_every_public_name_is_in_the_reference():

@@ -52,6 +52,7 @@ def test_y_as_users_hold_it(y):
 def test_y_may_lack_a_class_or_have_another():
     ax = draw_stripes(3, y=[0, 7, np.nan])
     assert legend_texts(ax) == ["0", "1", "2", "7"]
+    assert [hasattr(handle, "get_marker") for handle in ax.get_legend().legend_handles] == [True, False, False, True]
     assert (len(fill_colours(ax)), len(drawn_points(ax))) == (3, 3)
 
 

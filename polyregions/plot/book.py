@@ -27,7 +27,7 @@ def demo_figure(lines: Mapping[Pair, Line], species: Sequence[str], iris: Panel,
         book.plot(window.xlim, line.y_at(window.xlim), linestyle=style, label=f"{first}_{second}")
     book.legend(loc="upper left", fontsize="small")
 
-    report.plot(X, y, ax=truth, names=[f"{index} ({name})" for index, name in enumerate(species)])
+    report.plot(X, y, ax=truth)
     truth.set_title("Its true regions: the line 2_0 is a phantom")
     book.set(xlim=window.xlim, ylim=window.ylim, xlabel=truth.get_xlabel(), ylabel=truth.get_ylabel())
     book.set_title("The book's figure: three whole lines")

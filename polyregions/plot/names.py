@@ -1,5 +1,6 @@
 """Names that are written into a picture: inside regions, and along lines."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -100,7 +101,8 @@ def name_lines(ax: Axes, lines: Sequence[tuple[str, Floats, str]], points: Float
     drawn = shapely.STRtree([shapely.LineString(paper.placed(ends)) for _, ends, _ in lines])
     data = shapely.STRtree(paper.points)
     frame, shares = shapely.box(0, 0, *size_in_points(ax)), np.linspace(0.05, 0.95, 19)
-    for name, ends, colour in lines:
+    # Short lines have the fewest places to choose from.
+    for name, ends, colour in sorted(lines, key=lambda line: math.dist(*paper.placed(line[1]))):
         start, end = paper.placed(ends)
         lettering = Lettering(name, SIZE, _upright_angle(end - start))
         spots = start + shares[:, None] * (end - start)
@@ -109,9 +111,9 @@ def name_lines(ax: Axes, lines: Sequence[tuple[str, Floats, str]], points: Float
         )
         is_blocked = ~shapely.contains(frame, boxes) | shapely.intersects(boxes, shapely.union_all(paper.taken))
         crossed, covered = (
-            np.bincount(tree.query(boxes, "intersects")[0], minlength=len(boxes)) for tree in (drawn, data)
+            np.bincount(tree.query(boxes, "dwithin", 4)[0], minlength=len(boxes)) for tree in (drawn, data)
         )
-        best = np.argmin(1e9 * is_blocked + 3 * crossed + covered + abs(shares - 0.5))
+        best = np.argmin(1e9 * is_blocked + 3 * crossed + covered + abs(shares - 0.8))
         if not is_blocked[best]:
             paper.taken.append(boxes[best])
             box = {"facecolor": background(ax), "alpha": 0.85, "linewidth": 0, "boxstyle": "round,pad=0.15"}

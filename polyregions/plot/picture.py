@@ -68,10 +68,15 @@ class Picture:
     def _class_entries(
         self, listed: Ints, fill: dict[str, Any] | None, points: dict[str, Any] | None
     ) -> list[tuple[Artist, str]]:
-        """Markers where the points show their classes, and otherwise the fill's colours."""
-        if points is not None and COLOUR_OPTIONS.isdisjoint(points) and (self.samples.classes != UNLABELLED).any():
-            return self.palette.marker_entries(listed, points.get("marker"))
-        return [] if fill is None else self.palette.patch_entries(listed, fill.get("alpha", self.strength))
+        """A marker for a class whose points show its colour, and otherwise a patch of its fill."""
+        alpha = (fill or {}).get("alpha", self.strength)
+        if points is None or not COLOUR_OPTIONS.isdisjoint(points) or (self.samples.classes == UNLABELLED).all():
+            return [] if fill is None else self.palette.patch_entries(listed, alpha)
+        entries = self.palette.marker_entries(listed, points.get("marker"))
+        if fill is not None:
+            for place in np.flatnonzero(~np.isin(listed, self.samples.classes)):
+                (entries[place],) = self.palette.patch_entries(listed[[place]], alpha)
+        return entries
 
     @staticmethod
     def polygons(partition: Partition, chosen: Ints | None = None) -> BendingPolygons:

@@ -45,7 +45,7 @@ def draw_report(
 
 
 def _name_lines(report: ShortcutReport, picture: Picture) -> None:
-    """Each whole line of the cycle, and then each boundary that it misses."""
+    """Each whole line of the cycle, and each boundary that it misses."""
     regions = report.regions
     wholes = [
         (pair, [report.real[pair], report.phantom[pair]], INK)
