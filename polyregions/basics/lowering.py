@@ -42,8 +42,9 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._linking_libraries += library._linking_libraries if isinstance(library, _Helper) else []
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        made = self._codegen._module_pass_manager()
+        passes, *builder = made if isinstance(made, tuple) else [made]  # LLVM's older pass manager has no builder
+        passes.run(self._final_module, *builder)
 
 
 class _Helper(_Library):
