@@ -5,6 +5,7 @@ import imblearn.pipeline
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 import skorch
@@ -91,7 +92,7 @@ def test_every_classifier_and_clusterer_of_scikit_learn(kind, holder):
 
 
 def as_text(frame):
-    return frame.astype(str) if isinstance(frame, pd.DataFrame) else frame.cast(str)
+    return frame.astype(str) if isinstance(frame, pd.DataFrame) else frame.cast(pl.String)
 
 
 def encoded(final, *numeric_steps):
@@ -129,6 +130,40 @@ def test_nullable_and_arrow_types():
         check_conforms(encoded(LogisticRegression()).fit(typed, y), typed, exact=True)
     model = LogisticRegression(max_iter=999).fit(pa.table(X[NUMBERS].to_dict("list")), y)
     check_conforms(model, X[NUMBERS], holder=lambda frame: pa.table(frame.to_dict("list")), exact=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        (pa.bool_(), [True, False]),
+        (pa.int32(), [1, 2]),
+        (pa.float32(), [0.5, 1.5]),
+        (pa.float64(), [0.5, None]),
+        (pa.large_string(), ["a", "b"]),
+        (pa.dictionary(pa.int32(), pa.string()), ["a", "b"]),
+    ],
+    ids=str,
+)
+def test_a_held_arrow_column_keeps_its_type(kind, values):
+    X = pa.table({"x": [0.0, 1.0], "y": [0.0, 1.0], "held": pa.array(values, kind)})
+    seen = []
+
+    def predict(frame):
+        seen.append(frame["held"])
+        return frame["x"].to_numpy() > 0.5
+
+    window = pr.Window.around(X, ("x", "y"), at={"held": np.nan if values[1] is None else values[1]})
+    pr.evaluate_grid(predict, window, resolution=4)
+    assert {(column.type, value) for column in seen for value in column.to_pylist()} == {(kind, values[1])}
+
+
+def test_a_polars_enum_is_held_only_at_its_categories():
+    X = pl.DataFrame({"x": [0.0, 1.0], "y": [0.0, 1.0], "plan": pl.Series(["a", "a"], dtype=pl.Enum(["b", "a"]))})
+    window = pr.Window.around(X, ("x", "y"), at={"plan": "b"})
+    grid = pr.evaluate_grid(lambda frame: frame["plan"].to_physical().to_numpy() + 5, window, resolution=4)
+    assert {grid.classes[index] for index in grid.values.flatten()} == {5}
+    with pytest.raises(ValueError, match="'c' is not a category of 'plan', which has 'b', 'a'"):
+        pr.Window.around(X, ("x", "y"), at={"plan": "c"})
 
 
 def with_gaps():
@@ -171,11 +206,17 @@ def boosters():
     ]
 
 
+# Before, LightGBM loses the names of a polars frame, and CatBoost refuses it.
+KNOWS_POLARS_SINCE = {1: ("lightgbm", "4.7"), 2: ("catboost", "1.2.9")}
+
+
 @in_every_holder
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("which", range(4), ids=["xgboost", "lightgbm", "catboost", "imblearn"])
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_boosters(which, classes, holder):
+    if holder is as_polars and which in KNOWS_POLARS_SINCE:
+        pytest.importorskip(*KNOWS_POLARS_SINCE[which])
     X, y = table(classes)
     model = boosters()[which].fit(holder(X[NUMBERS]), y)
     assert len(check_conforms(model, X[NUMBERS], holder=holder, exact=True)) > 1

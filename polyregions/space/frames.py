@@ -125,9 +125,9 @@ class Columns:
         held, typed = {}, {}
         kinds: dict[Any, type] = {}
         for name, dtype in frame.schema.items():
-            if dtype.is_integer() or dtype.is_boolean() or dtype == nw.Float32:
+            if dtype.is_integer() or dtype in (nw.Boolean, nw.Float32):
                 typed[name] = first.get_column(name)
-                kinds[name] = int if dtype.is_integer() else bool if dtype.is_boolean() else float
+                kinds[name] = int if dtype.is_integer() else bool if dtype == nw.Boolean else float
             elif not (dtype.is_float() or _is_numeric(frame.get_column(name))):
                 held[name] = _commonest(frame.get_column(name))
         return cls(frame.implementation, tuple(frame.columns), held, typed, kinds)
@@ -226,22 +226,34 @@ def _new_frame(names: Sequence[Any], numbers: Array, backend: Any) -> Any:
 
 def _with_value(series: Any, value: Any) -> Any:
     """None if the series' type cannot hold the value."""
-    with suppress(TypeError, ValueError, OverflowError, _narwhals().exceptions.NarwhalsError):
-        changed = series.scatter([0], [value])
+    with suppress(Exception):  # each library refuses with errors of its own
+        is_pandas = series.implementation.is_pandas_like()
+        changed = series.scatter([0], [value]) if is_pandas else _built_like(series, value)
         if changed.dtype == series.dtype and changed.null_count() == (value is None):
             return changed
     return None
 
 
+def _built_like(series: Any, value: Any) -> Any:
+    """For polars and pyarrow, whose older versions cannot scatter into many types."""
+    nw, native, library = _narwhals(), series.to_native(), series.implementation.to_native_namespace()
+    known = series.cat.get_categories().to_list() if series.dtype == nw.Categorical else []  # which keep their codes
+    if series.implementation.is_pyarrow():
+        built = library.chunked_array([[*known, value]]).cast(native.type)
+    else:
+        built = library.Series([*known, value]).cast(native.dtype)
+    return nw.from_native(built, series_only=True).tail(1).alias(series.name)
+
+
 def _is_numeric(series: Any) -> bool:
     dtype = series.dtype
     is_foreign = dtype == _narwhals().Unknown  # such as pandas' sparse columns
-    return series.to_numpy().dtype.kind in "biuf" if is_foreign else dtype.is_numeric() or dtype.is_boolean()
+    return series.to_numpy().dtype.kind in "biuf" if is_foreign else dtype.is_numeric() or dtype == _narwhals().Boolean
 
 
 def _commonest(series: Any) -> Any:
     """The least of the commonest values, so that the order of the rows does not matter."""
     modes = series.drop_nulls().mode()
-    with suppress(TypeError):  # values of mixed types
+    with suppress(TypeError, NotImplementedError):  # values of mixed types, or an older pyarrow's categories
         modes = modes.sort()
     return (modes if len(modes) else series).head(1)
