@@ -83,7 +83,7 @@ def test_a_separating_plane_of_an_untidy_frame():
 
     X[::7, 3] = np.nan
     booster = HistGradientBoostingClassifier(max_iter=20).fit(X, y)
-    assert kept(booster.predict, pr.Window.separating(booster, X), X[~np.isnan(X[:, 3])]) > 0.85
+    assert kept(booster.predict, pr.Window.separating(booster, X), X) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -116,6 +116,8 @@ def test_features_and_at_choose_a_slice():
     numbers = np.random.default_rng(0).normal(size=(9, 4))
     ax = pr.plot_regions((np.eye(4), None), numbers, at={0: 5, 2: 1}, ax=new_axes())
     assert (ax.get_xlabel(), ax.get_ylabel(), ax.texts[0].get_text()) == ("x1", "x3", "Held fixed: x0 = 5, x2 = 1")
+    ax = pr.plot_regions((np.eye(4), None), numbers, features=(1, 3), at=np.array([5, 0, 1, 0]), ax=new_axes())
+    assert ax.texts[0].get_text() == "Held fixed: x0 = 5, x2 = 1"
     for options, message in [
         ({"features": (0, 1), "window": pr.Window.pca(numbers)}, "cannot go with window"),
         ({"features": (0, 9)}, "Unknown feature 9"),
@@ -143,3 +145,20 @@ def test_limits_and_quantiles_keep_an_outlier_from_squashing_the_window():
     ):
         with pytest.raises(ValueError, match=next(iter(options))):
             pr.Window.around(X, **options)
+
+
+def test_quantiles_apply_to_every_plane():
+    X, model = np.random.default_rng(0).normal(size=(500, 6)), (np.eye(3, 6), None)
+    X[0, 0] = 2000
+    for window in (pr.Window.pca(X, quantiles=(0.01, 0.99)), pr.Window.separating(model, X, quantiles=(0.01, 0.99))):
+        spread = np.ptp(np.percentile(window.project(X), [25, 75], axis=0), axis=0)
+        assert (np.ptp([window.xlim, window.ylim], axis=1) < 5 * spread).all()
+    ax = pr.plot_regions(model, X, quantiles=(0.01, 0.99), ax=new_axes())
+    assert (ax.get_xlim(), ax.get_ylim()) == (window.xlim, window.ylim)
+
+
+def test_a_linear_model_gets_its_separating_plane_under_a_limit():
+    X, y = table()
+    model = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+    caption = pr.plot_regions(model, X, max_evaluations=2000, ax=new_axes()).texts[0].get_text()
+    assert caption.startswith("Separating plane: 100% of 62 sampled points")

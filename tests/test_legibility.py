@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist
 from scipy.special import softmax
 from sklearn.datasets import load_wine, make_blobs
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -107,6 +108,28 @@ def test_the_caption_covers_neither_data_nor_title(layout):
     assert (texts(ax), ax.child_axes) == ([], [])
 
 
+def test_the_caption_leads_with_what_the_user_holds_and_can_be_left_out():
+    X, model = np.zeros((2, 25)), (np.eye(2, 25), None)
+    ax = pr.plot_regions(model, X, features=(3, 4), at={20: 7}, ax=new_axes())
+    assert texts(ax) == ["Held fixed: x20 = 7, x0 = 0, x1 = 0, x2 = 0 and 19 more"]
+    assert texts(pr.plot_regions(model, X, ax=ax, caption=False)) == []
+    assert texts(pr.decision_regions(model, pr.Window.around(X)).plot(ax=ax, caption=False)) == []
+
+
+def test_boundaries_show_on_a_dark_background():
+    with plt.style.context("dark_background"):
+        ax = pr.plot_regions(([[1, 0]], [0]), window=SQUARE, boundaries={"lw": 4}, ax=new_axes())
+        assert pixel(ax, 0, 0).min() > pixel(ax, 0.5, 0).max() + 100
+
+
+def test_one_against_one_fades_at_every_boundary():
+    X, y = make_blobs(120, centers=4, random_state=0)
+    model = OneVsOneClassifier(LinearSVC()).fit(X, y)
+    margins = pr.plot_regions(model, X, confidence=True, ax=new_axes()).images[0].get_array()
+    is_boundary = pr.evaluate_grid(model, pr.Window.around(X), resolution=300, response="boundary").values.numpy()
+    assert margins[is_boundary].max() < 0.05 * margins.max()
+
+
 def test_our_legend_looks_like_matplotlibs_and_follows_changes():
     ax = draw_stripes(12)
     render(ax)
@@ -174,6 +197,8 @@ def test_the_three_inputs_of_a_plane_are_told_apart_on_one_scale():
         assert pdist(ax.transData.transform([[1, 0], [0, 0], [0, 1]]))[[0, 2]] == pytest.approx(ax.bbox.width / 4.5)
     flat = pr.plot_regions(model, window=pr.Window.through([0, 0, 0], [1000, 0, 0], [0, 1, 0]), ax=new_axes())
     assert (flat.get_aspect(), texts(flat)[0]) == ("auto", "The axes differ in scale.")
+    ax.clear()
+    assert pr.plot_regions(([[1, 0]], [0]), window=((0, 1), (0, 1000)), ax=ax).get_aspect() == "auto"
 
 
 def test_the_shortcuts_lines_carry_their_pairs():

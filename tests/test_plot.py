@@ -244,11 +244,20 @@ def test_points_coloured_by_value():
     )
 
 
-def test_incomplete_rows_are_left_out_of_the_principal_plane():
+def test_incomplete_rows_are_drawn_and_counted():
     X, y = load_wine(return_X_y=True)
-    X[3, 2] = np.nan
+    X[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
     ax = pr.plot_regions(make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression()).fit(X, y), X, y)
-    assert len(drawn_points(ax)) == len(X) - 1
+    assert len(drawn_points(ax)) == len(X)
+    assert "100% of the points" in ax.texts[0].get_text()
+
+
+def test_options_for_each_point_follow_the_rows_that_are_drawn():
+    X = np.array([[0.5, 0.5], [np.nan, 0], [1.5, 0.5], [2.5, 0.5]])
+    options = {"s": [1, 2, 3, 4], "c": [0, 99, 5, 10], "cmap": "gray", "marker": "o"}
+    (points,) = layers(pr.plot_regions(stripes(3), X, points=options, ax=new_axes()), PathCollection)
+    drawn = np.c_[points.get_offsets()[:, 0], points.get_sizes(), points.get_facecolor()[:, 0]]
+    np.testing.assert_allclose(sorted(drawn.tolist()), [[0.5, 1, 0], [1.5, 3, 0.5], [2.5, 4, 1]], atol=0.01)
 
 
 def test_a_crowded_grid_gets_names_inside():

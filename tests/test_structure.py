@@ -11,7 +11,7 @@ import polyregions as pr
 ROOT = Path(pr.__file__).parent
 # Each folder may import only from those before it.
 FOLDERS = ["basics", "space", "forms", "readers", "geometry", "regions", "lines", "fullspace", "grid", "plot", "demo"]
-DRAWING = {"plot", "_repr_png_", "separating"}  # the methods that reach down to a picture, or to its choice of window
+DRAWING = {"plot", "_repr_png_", "separating"}  # the methods that reach down to a picture or to a model
 SOURCES = sorted(path for path in ROOT.rglob("*.py") if path.parent != ROOT)
 
 

@@ -1,7 +1,7 @@
 """The Axes of a picture: which one, its measures, its limits and its labels."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,14 +11,16 @@ from matplotlib.colors import to_rgba
 from ..basics.arrays import Floats
 from ..regions.regions import Layer
 from ..space.slice import Slice
+from .palette import INK
 
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 NO_POINTS = np.zeros((0, 2))
 NOT_FLAT = ("3d", "polar", "aitoff", "hammer", "lambert", "mollweide")
 MOST_ELONGATION = 6  # of a window that is drawn on one scale
 
-# So that a later picture on the same Axes replaces our labels, and keeps the user's.
+# So that a later picture on the same Axes replaces our labels and our aspect, and keeps the user's.
 _our_labels: WeakKeyDictionary[Axis, str] = WeakKeyDictionary()
+_on_one_scale: WeakSet[Axes] = WeakSet()
 
 
 def require_flat(ax: Any) -> None:
@@ -57,6 +59,15 @@ def background(ax: Axes) -> Floats:
     return colour
 
 
+def ink(ax: Axes) -> str:
+    """For lines and text on the regions."""
+    return INK if background(ax).mean() > 0.35 else "0.9"
+
+
+def anchors_of(window: Slice) -> Floats:
+    return NO_POINTS if window.anchors is None else window.anchors
+
+
 def size_in_points(ax: Axes) -> Floats:
     return np.array(ax.bbox.size) * 72 / ax.figure.dpi
 
@@ -77,7 +88,12 @@ def frame_axes(ax: Axes, window: Slice, data: Floats = NO_POINTS) -> None:
     ax.update_datalim(np.vstack([window.box[::2], window.box[1::2], data]))
     ax.set_xlim(*ax.xaxis.limit_range_for_scale(*window.xlim)[:: -1 if ax.xaxis_inverted() else 1])
     ax.set_ylim(*ax.yaxis.limit_range_for_scale(*window.ylim)[:: -1 if ax.yaxis_inverted() else 1])
+    if ax in _on_one_scale:
+        _on_one_scale.remove(ax)
+        ax.set_aspect("auto")
+        ax.apply_aspect()
     if has_one_scale(window) and ax.get_aspect() == "auto" and ax.transData.is_affine:
+        _on_one_scale.add(ax)
         ax.set_aspect("equal")
         ax.apply_aspect()
     for axis, name in zip((ax.xaxis, ax.yaxis), window.names or ("", "")):

@@ -15,9 +15,11 @@ SIZE, GAP = 7.5, 3  # in points
 MOST_HELD = 4
 
 
-def add_caption(ax: Axes, window: Slice, opening: str = "") -> None:
+def add_caption(ax: Axes, window: Slice, opening: str | None = "") -> None:
     for earlier in [each for each in (*ax.texts, *ax.child_axes) if each.get_gid() == CAPTION_ID]:
         earlier.remove()
+    if opening is None:
+        return
     is_stretched = window.anchors is not None and not has_one_scale(window)
     if not (text := " ".join(filter(None, [opening, _held_fixed(window), "The axes differ in scale." * is_stretched]))):
         return
@@ -31,12 +33,13 @@ def add_caption(ax: Axes, window: Slice, opening: str = "") -> None:
 
 
 def _held_fixed(window: Slice) -> str:
-    held = [f"{name} = {value}" for name, value in window.columns.held_values.items()] if window.columns else []
-    others = np.delete(np.arange(window.origin.size), window.axes) if window.axes else np.zeros(0, int)
-    count = len(held) + len(others)
-    names = window.feature_names
-    held += [
-        f"{names[index] if names else f'x{index}'} = {window.origin.flat[index]:.6g}" for index in others[:MOST_HELD]
-    ]
+    """Those that the user chose come first."""
+    keys = window.columns.numeric if window.columns else range(window.origin.size)
+    others = np.delete(np.arange(window.origin.size), window.axes).tolist() if window.axes else []
+    held = {name: f"{name} = {value}" for name, value in window.columns.held_values.items()} if window.columns else {}
+    count, names, asked = len(held) + len(others), window.feature_names, set(window.asked)
+    for index in sorted(others, key=lambda index: keys[index] not in asked)[:MOST_HELD]:
+        held[keys[index]] = f"{names[index] if names else f'x{index}'} = {window.origin.flat[index]:.6g}"
+    shown = [held[key] for key in sorted(held, key=lambda key: key not in asked)[:MOST_HELD]]
     more = f" and {count - MOST_HELD:,} more" if count > MOST_HELD else ""
-    return f"Held fixed: {', '.join(held[:MOST_HELD])}{more}" if held else ""
+    return f"Held fixed: {', '.join(shown)}{more}" if held else ""

@@ -9,9 +9,10 @@ import numpy as np
 from ..basics.classes import Label, abridged, as_names
 from ..readers.view import View
 from ..regions.decide import MAX_CELLS, meter_for, regions_of
+from ..regions.framing import MARGIN, Framer
 from ..regions.regions import Layer
+from ..space.choosing import Room
 from ..space.window import as_slice
-from .framing import Framer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,6 +34,7 @@ def plot_regions(
     window: Any = None,
     features: Any = None,
     at: Any = None,
+    quantiles: tuple[float, float] | None = None,
     ax: "Axes | None" = None,
     colors: Any = None,
     names: Any = None,
@@ -40,6 +42,7 @@ def plot_regions(
     boundaries: Layer = True,
     points: Layer = True,
     legend: Layer = True,
+    caption: bool = True,
     highlight: Any = None,
     mistakes: bool = False,
     within: Any = None,
@@ -64,8 +67,10 @@ def plot_regions(
         The default lies around X. With more than two features, it is a principal plane or `Window.separating`,
         whichever puts more points in the region of their own prediction. It stays where the model is defined.
     features : pair of indices or column names, optional
-    at : dict from feature to value, or a frame's row, optional
+    at : dict from feature to value, or a row of X, optional
         In place of `window`: show these two features and hold the others there, as `Window.around` does.
+    quantiles : (low, high), optional
+        Keep the default window between these quantiles of the points, such as (0.01, 0.99), to leave out outliers.
     ax : Axes, optional
         On a 3D Axes, a linear model of three features is drawn as its boundary facets, in the box around X.
     mistakes : bool
@@ -78,7 +83,7 @@ def plot_regions(
     max_evaluations : int, optional
         Caps what the model is asked to choose the window and to find the regions. `mistakes`, `confidence` and
         `probability` ask it beyond that.
-    X, y, colors, names, fill, boundaries, points, legend, highlight, within
+    X, y, colors, names, fill, boundaries, points, legend, caption, highlight, within
         As for `Regions.plot`.
     model, labels, exact, threshold, resolution, max_cells
         As for `decision_regions`.
@@ -105,9 +110,10 @@ def plot_regions(
         from .polyhedra import around_data
 
         flat_only = {
-            "window": window, "features": features, "at": at, "highlight": highlight, "within": within,
-            "probability": probability, "resolution": resolution, "max_evaluations": max_evaluations,
-            "mistakes": mistakes or None, "confidence": confidence or None, "fill": None if fill is True else fill,
+            "window": window, "features": features, "at": at, "quantiles": quantiles, "highlight": highlight,
+            "within": within, "probability": probability, "resolution": resolution,
+            "max_evaluations": max_evaluations, "mistakes": mistakes or None, "confidence": confidence or None,
+            "fill": None if fill is True else fill,
             "exact": None if exact is not False else exact, "max_cells": None if max_cells == MAX_CELLS else max_cells,
         }  # fmt: skip
         if given := [name for name, value in flat_only.items() if value is not None]:
@@ -117,20 +123,18 @@ def plot_regions(
     require_flat(ax)
     if window is None and X is None:
         raise ValueError("There is nothing to place the picture by. Pass data as X, or window=(xlim, ylim).")
-    if window is not None and (features is not None or at is not None):
-        raise ValueError(
-            "features= and at= choose the window, so they cannot go with window=. Leave out one or the other."
-        )
+    if window is not None and any(each is not None for each in (features, at, quantiles)):
+        raise ValueError("features=, at= and quantiles= choose the window, so they cannot go with window=.")
     if mistakes and (X is None or y is None):
         raise ValueError("mistakes=True compares the model with the true labels, so pass X and y.")
     if confidence and not (fill or isinstance(fill, dict)):
         raise ValueError("confidence=True fades the fill, so it needs one. Leave out fill=False.")
     meter = meter_for(resolution, max_evaluations)
     if window is None:
-        framer = Framer(model, X, labels, threshold, meter)
-        view, predicted, caption = framer.best() if features is None and at is None else framer.along(features, at)
+        framer = Framer(model, X, labels, threshold, meter, Room(MARGIN, quantiles))
+        view, predicted, opening = framer.best() if features is None and at is None else framer.along(features, at)
     else:
-        view, predicted, caption = View(model, as_slice(window), labels, threshold, meter=meter), None, ""
+        view, predicted, opening = View(model, as_slice(window), labels, threshold, meter=meter), None, ""
     if mistakes and predicted is None:
         with meter.uncounted():
             predicted = view.labels_of(X)
@@ -141,7 +145,7 @@ def plot_regions(
         view, exact=exact, resolution=resolution, max_cells=max_cells, seeds=seeds, may_drop_seeds=True
     )
     samples = read_samples(view.plane, regions._classes, X, y, highlight, predicted if mistakes else None, within)
-    picture = Picture(regions, samples, ax, colors, names, caption)
+    picture = Picture(regions, samples, ax, colors, names, opening if caption else None)
     with meter.uncounted():
         if probability is not None:
             draw_probability(picture, view, regions._classes.index(probability))

@@ -17,7 +17,7 @@ from ..readers.view import View
 from ..regions.regions import Layer
 from ..space.slice import Slice
 from ..space.window import as_slice
-from .axes import NO_POINTS, background, current_axes, frame_axes, options_of
+from .axes import anchors_of, background, current_axes, frame_axes, options_of
 from .caption import add_caption
 from .keys import add_colour_bar, add_legend
 from .names import MOST_NAMES, name_regions
@@ -100,7 +100,7 @@ def _draw_winners(ax: Axes, winners: Array, window: Slice, palette: Palette, leg
     table = np.zeros((shown[-1] + 1, 4), np.uint8)
     table[shown] = (palette.colours(shown) * [255, 255, 255, 255 * FILL_ALPHA]).round()
     _show(ax, table[winners], window, interpolation="nearest")
-    anchors = NO_POINTS if window.anchors is None else window.anchors
+    anchors = anchors_of(window)
     if legend is not None and palette.fits_legend(shown):
         add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), legend, anchors)
     if legend is not None and palette.is_crowded:

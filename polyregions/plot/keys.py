@@ -22,6 +22,7 @@ PLACES = {
     "upper right": (1, 1), "upper left": (0, 1), "lower right": (1, 0), "lower left": (0, 0),
     "center right": (1, 0.5), "center left": (0, 0.5), "upper center": (0.5, 1), "lower center": (0.5, 0),
 }  # fmt: skip
+CLEARANCE = 14  # in points, for the legend's own padding and for the size of a mark
 
 # So that the frames of an animation share one bar, where each new one would take more room from the Axes.
 _our_bars: WeakKeyDictionary[Axes, ReferenceType[Colorbar]] = WeakKeyDictionary()
@@ -60,8 +61,8 @@ def add_legend(ax: Axes, entries: list[tuple[Artist, str]], options: dict[str, A
 
 def _quietest(ax: Axes, extent: tuple[float, float], *busy: Floats) -> str:
     """The place where a box covers the fewest points. matplotlib's own search is slow on large collections."""
-    halves = np.array(extent) / 2
-    middles = halves + np.array(list(PLACES.values())) * (size_in_points(ax) - extent)
+    halves = np.array(extent) / 2 + CLEARANCE
+    middles = np.array(extent) / 2 + np.array(list(PLACES.values())) * (size_in_points(ax) - extent)
     counts = []
     for points in busy:
         x, y = on_paper(ax, points).T.copy()

@@ -4,13 +4,14 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 
 from ..basics.arrays import Array, Floats, Ints
-from .axes import AS_TYPED, background, size_in_points
+from .axes import AS_TYPED, ink, size_in_points
 
 MOST_NAMES = 200
 SIZE, SMALL = 8, 6  # in points
@@ -18,6 +19,11 @@ LEAST_AREA = 2 * SIZE**2
 LEAST_LETTERS = 8  # of a name that is cut short
 MOST_AVOIDED = 40  # of more points, some must be written over
 MARK_RADIUS = 7
+
+
+def _width(line: str) -> float:
+    """In average letters."""
+    return sum(1.7 if east_asian_width(letter) in "WF" else 1.15 if letter.isupper() else 1 for letter in line)
 
 
 class Lettering(NamedTuple):
@@ -28,12 +34,12 @@ class Lettering(NamedTuple):
     def axes(self) -> Floats:
         """Its half width and half height, roughly, as two rows."""
         lines, (cos, sin) = self.text.split("\n"), (f(np.radians(self.angle)) for f in (np.cos, np.sin))
-        half = 0.31 * max(1, *map(len, lines)) * self.size, 0.6 * len(lines) * self.size
+        half = 0.31 * max(1, *map(_width, lines)) * self.size, 0.6 * len(lines) * self.size
         return np.array([[cos, sin], [-sin, cos]]) * np.array(half)[:, None]
 
 
 class Paper:
-    """The Axes in typographic points, with what is already on them."""
+    """The Axes in typographic points, with what is already on them. Scales are ignored, so that edges stay straight."""
 
     def __init__(self, ax: Axes, points: Floats) -> None:
         low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
@@ -64,7 +70,7 @@ def name_regions(ax: Axes, regions: Array, classes: Ints, name_of: Callable[[int
         free = piece.difference(taken) if piece.intersects(taken) else piece
         for lettering in _letterings(name_of(int(classes[owners[place]])), piece):
             if (spot := _room_for(lettering, free)) is not None:
-                paper.write(lettering, spot)
+                paper.write(lettering, spot, color=ink(ax))
                 break
 
 
@@ -116,5 +122,5 @@ def name_lines(ax: Axes, lines: Sequence[tuple[str, Floats, str]], points: Float
         best = np.argmin(1e9 * is_blocked + 3 * crossed + covered + abs(shares - 0.8))
         if not is_blocked[best]:
             paper.taken.append(boxes[best])
-            box = {"facecolor": background(ax), "alpha": 0.85, "linewidth": 0, "boxstyle": "round,pad=0.15"}
+            box = {"facecolor": "white", "alpha": 0.85, "linewidth": 0, "boxstyle": "round,pad=0.15"}
             paper.write(lettering, spots[best], color=colour, bbox=box)

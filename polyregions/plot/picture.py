@@ -13,12 +13,12 @@ from matplotlib.path import Path
 from ..basics.arrays import Floats, Ints
 from ..geometry.partition import Partition, split_runs
 from ..regions.regions import Cells, Layer, Regions
-from .axes import background, current_axes, frame_axes, options_of
+from .axes import background, current_axes, frame_axes, ink, options_of
 from .bending import BendingLines, BendingPolygons
 from .caption import add_caption
 from .keys import add_legend
 from .names import name_regions
-from .palette import FILL_ALPHA, INK, Palette
+from .palette import FILL_ALPHA, Palette
 from .points import draw_anchors, draw_marks, draw_points
 from .samples import UNLABELLED, Samples
 
@@ -28,8 +28,9 @@ MOST_CORNERS = 10_000  # of the boundaries, that the legend keeps clear of
 
 class Picture:
     def __init__(
-        self, regions: Regions, samples: Samples, ax: Axes | None, colors: Any, names: Any, caption: str = ""
+        self, regions: Regions, samples: Samples, ax: Axes | None, colors: Any, names: Any, caption: str | None = ""
     ) -> None:
+        """`caption` opens what is said of the slice. With None, nothing is."""
         self.regions, self.partition, self.samples, self.caption = regions, regions._partition, samples, caption
         self.palette = Palette(regions._classes, samples.strangers, colors, names)
         self.shown = np.union1d(self.partition.winners, samples.classes[samples.classes != UNLABELLED])
@@ -103,7 +104,9 @@ class Picture:
 
     def add_lines(self, lines: list[Floats], options: dict[str, Any]) -> BendingLines:
         width = min(1, max(0.1, 12 / len(self.partition.winners) ** 0.5))
-        collection = BendingLines(lines, colors=INK, linewidths=width, zorder=1.5, capstyle="round", joinstyle="round")
+        collection = BendingLines(
+            lines, colors=ink(self.ax), linewidths=width, zorder=1.5, capstyle="round", joinstyle="round"
+        )
         collection.set(**options)
         self.ax.add_collection(collection, autolim=False)
         return collection

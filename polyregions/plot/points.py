@@ -19,7 +19,7 @@ from matplotlib.transforms import Affine2D, Bbox, IdentityTransform, Transform
 from ..basics.arrays import Bools, Floats, Ints
 from ..geometry.partition import run_starts
 from ..space.slice import Slice
-from .axes import NO_POINTS, on_paper
+from .axes import anchors_of, ink, on_paper
 from .palette import ALERT, INK, MARKERS, Palette
 from .samples import UNLABELLED, Samples
 
@@ -51,7 +51,7 @@ def marker_size(count: int) -> float:
 def draw_points(ax: Axes, samples: Samples, palette: Palette, options: dict[str, Any]) -> None:
     """One collection for each marker shape in each layer, so that a marker is rendered, and stored in a PDF, once."""
     points, classes = samples.points, samples.classes
-    options = _collection_options(options, len(points))
+    options = _collection_options(options_for(samples.is_shown, len(samples.is_shown), options), len(points))
     marker, size = options.pop("marker", None), marker_size(len(points))
     colours = palette.colours(classes)
     colours[classes == UNLABELLED] = to_rgba(INK)
@@ -107,26 +107,28 @@ def options_for(group: Bools | Ints, count: int, options: dict[str, Any]) -> dic
 
 def draw_marks(ax: Axes, samples: Samples) -> list[tuple[Artist, str]]:
     """Ring the highlighted points and box the mistakes. Returns any entry for the legend."""
-    for points, marker, colour in (samples.highlighted, "o", "k"), (samples.mistaken, "s", ALERT):
+    box = 8 + 3.2 * marker_size(len(samples.points))
+    for points, marker, colour, size in (samples.highlighted, "o", "k", 110), (samples.mistaken, "s", ALERT, box):
         if len(points):
-            _add_markers(ax, points, MarkerStyle(marker), 110, facecolor="none", edgecolor=colour, zorder=2.5)
+            _add_markers(ax, points, MarkerStyle(marker), size, facecolor="none", edgecolor=colour, zorder=2.5)
     handle = Line2D([], [], marker="s", color=ALERT, markerfacecolor="none", linestyle="")
     return [(handle, "misclassified")] if len(samples.mistaken) else []
 
 
 def draw_anchors(ax: Axes, window: Slice) -> Floats:
     """Mark the inputs that the window was laid through, by the names of its arguments. Returns where they are."""
-    anchors = NO_POINTS if window.anchors is None else window.anchors
+    anchors = anchors_of(window)
     for (x, y), name, marker in zip(anchors, "abc", "osD"):
         look: dict[str, Any] = {"markersize": 10, "markerfacecolor": "none", "markeredgewidth": 1.3, "zorder": 2.5}
-        ax.add_line(Line2D([x], [y], marker=marker, color=INK, linestyle="", **look))
-        ax.annotate(name, (x, y), (7, 5), textcoords="offset points", color=INK, fontweight="bold")
+        ax.add_line(Line2D([x], [y], marker=marker, color=ink(ax), linestyle="", **look))
+        ax.annotate(name, (x, y), (7, 5), textcoords="offset points", color=ink(ax), fontweight="bold")
     return anchors
 
 
 def _collection_options(options: dict[str, Any], count: int) -> dict[str, Any]:
     """From the options of `scatter`. Values get their colours here, so that all the collections share one scale."""
     options = {SCATTER_NAMES.get(name, name): value for name, value in normalize_kwargs(options, Collection).items()}
+    options = {name: value for name, value in options.items() if value is not None}
     values = np.asarray(options.get("color"))
     if values.shape == (count,) and values.dtype.kind in "biuf":
         norm = Normalize(options.pop("vmin", None), options.pop("vmax", None))

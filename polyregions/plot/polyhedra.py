@@ -11,10 +11,10 @@ from ..basics.arrays import Floats, as_floats
 from ..basics.classes import Names
 from ..basics.errors import NotExactError
 from ..fullspace.polyhedra import Polyhedra, polyhedra
+from ..regions.framing import MARGIN
 from ..regions.regions import Layer
 from ..space.tables import read_table
 from .axes import AS_TYPED, options_of
-from .framing import MARGIN
 from .keys import add_legend
 from .palette import FILL_ALPHA, INK, MARKERS, Palette
 from .points import marker_size, options_for

@@ -19,6 +19,7 @@ class Samples(NamedTuple):
     strangers: list[Label]  # labels in the data that the model does not have
     highlighted: Floats
     mistaken: Floats
+    is_shown: Bools  # for each row of the data
 
 
 def read_samples(
@@ -32,7 +33,7 @@ def read_samples(
     wrong = indices != (
         indices if predicted is None else _indices(predicted, "predicted", len(points), classes, strangers)
     )
-    shown = np.isfinite(points).all(axis=1)
+    shown: Any = np.isfinite(points).all(axis=1)
     if within is not None and X is not None:
         shown &= _near_plane(window, X, within)
 
@@ -44,7 +45,12 @@ def read_samples(
     else:
         highlighted = window.place(highlight)
     return Samples(
-        points[shown], indices[shown], shown_strangers, highlighted, points[wrong & shown & (indices != UNLABELLED)]
+        points[shown],
+        indices[shown],
+        shown_strangers,
+        highlighted,
+        points[wrong & shown & (indices != UNLABELLED)],
+        shown,
     )
 
 

@@ -193,9 +193,8 @@ class Predictor(Function):
 
     def _by_class(self, method: str, rows: Any) -> Array:
         if (function := self.method(method)) is None:
-            raise ValueError(
-                f"{self.name} has no {method}, so it shows only which class wins. Use a model that has one."
-            )
+            shown = "its margins, with confidence=True" if self.method("decision_function") else "which class wins"
+            raise ValueError(f"{self.name} has no {method}, so it shows only {shown}. Use a model that has one.")
         self.require_by_class(method)
         output = self.ask(function, rows)
         if output.shape[1] == 1 and len(self.classes) == 2:

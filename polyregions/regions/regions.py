@@ -228,6 +228,7 @@ class Regions(Mapping[Label, Any]):
         boundaries: Layer = True,
         points: Layer = True,
         legend: Layer = True,
+        caption: bool = True,
         highlight: Any = None,
         predicted: Any = None,
         within: Any = None,
@@ -244,6 +245,8 @@ class Regions(Mapping[Label, Any]):
         fill, boundaries, points, legend : bool or dict
             Switch a layer, or give matplotlib's options for its ``PolyCollection``, ``LineCollection``, ``scatter``
             or ``legend``. With many classes, names inside the regions stand in for the legend.
+        caption : bool
+            Whether to say, above the picture, which slice it shows.
         highlight : mask, indices or inputs, optional
             The points to ring.
         predicted : labels, optional
@@ -267,7 +270,10 @@ class Regions(Mapping[Label, Any]):
 
         regions, pairs = sides_of(self) if isinstance(self, Overlay) else (self, None)
         samples = read_samples(self._plane, regions._classes, X, y, highlight, predicted, within)
-        picture, layers = Picture(regions, samples, ax, colors, names), (fill, boundaries, points, legend)
+        picture, layers = (
+            Picture(regions, samples, ax, colors, names, "" if caption else None),
+            (fill, boundaries, points, legend),
+        )
         return picture.draw(*layers) if pairs is None else draw_overlay(self, picture, pairs, *layers)
 
     def _repr_png_(self) -> bytes | None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,25 +18,47 @@ CHUNK_VALUES = 2**22
 MOST_CODES = 20
 
 
+class Room(NamedTuple):
+    """How far a window reaches around its data."""
+
+    margin: float
+    quantiles: Any = None
+
+    def range_of(self, coordinates: Floats) -> tuple[Floats, Floats]:
+        """Without the margin. The ends are values that occur, so that an outlier has no pull on them."""
+        if not 0 <= self.margin < math.inf:
+            raise ValueError(f"margin must be a share of the range, such as 0.05, but got {self.margin!r}.")
+        if self.quantiles is None:
+            return np.nanmin(coordinates, axis=0), np.nanmax(coordinates, axis=0)
+        shares = as_floats(self.quantiles, "quantiles")
+        if shares.shape != (2,) or not 0 <= shares[0] < shares[1] <= 1:
+            raise ValueError(
+                f"quantiles must be a rising pair within 0 and 1, such as (0.01, 0.99), but got {self.quantiles!r}."
+            )
+        low = np.nanquantile(coordinates, shares[0], axis=0, method="higher")
+        high = np.nanquantile(coordinates, shares[1], axis=0, method="lower")
+        return np.minimum(low, high), np.maximum(low, high)
+
+
 def _enclosing(
-    coordinates: Floats, margin: float, origin: Floats, basis: Floats, columns: Columns | None, **details: Any
+    coordinates: Floats, room: Room, origin: Floats, basis: Floats, columns: Columns | None, **details: Any
 ) -> Slice:
     """The slice of a plane that holds the data's coordinates, with room around them."""
-    if not 0 <= margin < math.inf:
-        raise ValueError(f"margin must be a share of the range, such as 0.05, but got {margin!r}.")
-    low, high = np.nanmin(coordinates, axis=0), np.nanmax(coordinates, axis=0)
+    low, high = room.range_of(coordinates)
     # On an oblique plane, both axes have one unit, and a range may be only the other's rounding.
     size = np.maximum(-low, high)
     noise = 2 * LEAST_STEPS * np.spacing(size) if "axes" in details else 1e-12 * size.max()
-    room = np.where(high - low > noise, margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
-    xlim, ylim, *_ = [*zip(low - room, high + room), (0, 1)]
+    spare = np.where(high - low > noise, room.margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
+    xlim, ylim, *_ = [*zip(low - spare, high + spare), (0, 1)]
     origin = origin.copy()
     columns = columns and columns.fixing(origin, (basis[0] != 0) | (basis[1] != 0))
     return Slice(checked_limits(xlim, "xlim"), checked_limits(ylim, "ylim"), origin, basis, columns=columns, **details)
 
 
-def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float, quantiles: Any = None) -> Slice:
-    """Missing values are skipped."""
+def two_features(
+    X: Any, features: Sequence[Any] | None, at: Any, room: Room, codes: Mapping[int, float] | None = None
+) -> Slice:
+    """Missing values are skipped. `codes` hold the features at their positions, unless `at` does."""
     numbers, columns = read_table(X)
     shape, table = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1)
     size = table.shape[1]
@@ -52,7 +74,9 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float,
     origin, settled = np.zeros(size), np.zeros(size, bool)
     settled[list(shown)] = True
     if (values := {} if at is None else by_feature(at)) is None:
-        raise TypeError(f"at must be a dict from feature to value, or a frame's row, but got a {type(at).__name__}.")
+        if columns or as_array(at).size != size:
+            raise TypeError(f"at must be a dict from feature to value, or a row of X, but got a {type(at).__name__}.")
+        values = dict(enumerate(as_array(at).ravel()))
     for feature, value in values.items():
         if columns and feature in columns.held:
             columns = columns.holding(feature, value)
@@ -68,6 +92,9 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float,
             columns, origin[position] = columns.given(columns.numeric[position], value, origin[position])
         settled[position] = True
     require_finite(np.where(np.isnan(origin), 0, origin), "at")
+    for position, code in (codes or {}).items():
+        if not settled[position]:
+            origin[position], settled[position] = code, True
     if is_sparse(table):  # a column that is mostly zeros has the median 0
         settled |= 2 * np.bincount(table.indices, minlength=size) < table.shape[0]
     rest, step = np.flatnonzero(~settled), max(1, CHUNK_VALUES // table.shape[0])
@@ -82,28 +109,24 @@ def two_features(X: Any, features: Sequence[Any] | None, at: Any, margin: float,
     basis[range(len(shown)), shown] = 1
     names = [str(columns.numeric[index]) if columns else f"x{index}" for index in shown] + [""]
     plain = columns is None and size == 2 and shown == (0, 1)
-    coordinates = _known_columns(table, list(shown), columns)
     return _enclosing(
-        coordinates if quantiles is None else _between_quantiles(coordinates, quantiles),
-        margin,
+        _known_columns(table, list(shown), columns),
+        room,
         origin.reshape(shape),
         basis.reshape(2, *shape),
         columns,
         names=None if plain else (names[0], names[1]),
         axes=shown,
+        asked=tuple(_name_of(each, shape, columns) for each in values) if isinstance(at, Mapping) else (),
         is_sparse=is_sparse(table),
     )
 
 
-def _between_quantiles(coordinates: Floats, quantiles: Any) -> Floats:
-    shares = as_floats(quantiles, "quantiles")
-    if shares.shape != (2,) or not 0 <= shares[0] < shares[1] <= 1:
-        raise ValueError(
-            f"quantiles must be a rising pair within 0 and 1, such as (0.01, 0.99), but got {quantiles!r}."
-        )
-    # Values that occur, so that an outlier has no pull.
-    ends = zip(shares, ("higher", "lower"))
-    return np.array([np.nanquantile(coordinates, share, axis=0, method=way) for share, way in ends])  # type: ignore[call-overload]
+def _name_of(feature: Any, shape: tuple[int, ...], columns: Columns | None) -> Any:
+    """A column's name, or else the flat index."""
+    if columns is None:
+        return position_of(feature, shape, None)
+    return feature if feature in columns.names else columns.names[feature]
 
 
 def with_limits(plane: Slice, xlim: Any, ylim: Any) -> Slice:
@@ -138,21 +161,21 @@ def _known_columns(table: Any, positions: Any, columns: Columns | None) -> Float
     return values
 
 
-def principal_plane(X: Any, standardize: bool, margin: float) -> Slice:
+def principal_plane(X: Any, standardize: bool, room: Room) -> Slice:
     numbers, columns = read_table(X)
     if math.prod(numbers.shape[1:]) == 1:
-        return two_features(X, None, None, margin)
+        return two_features(X, None, None, room)
     data = Centred(numbers.reshape(numbers.shape[0], -1), standardize)
-    return principal_plane_of(data, numbers.shape[1:], columns, margin)
+    return principal_plane_of(data, numbers.shape[1:], columns, room)
 
 
-def principal_plane_of(data: Centred, shape: tuple[int, ...], columns: Columns | None, margin: float) -> Slice:
+def principal_plane_of(data: Centred, shape: tuple[int, ...], columns: Columns | None, room: Room) -> Slice:
     directions = data.principal_directions()
-    return _through_mean(data, data.times(directions), directions, shape, columns, margin, names=("PC1", "PC2"))
+    return _through_mean(data, data.times(directions), directions, shape, columns, room, names=("PC1", "PC2"))
 
 
 def planes_along(
-    data: Centred, axes: Floats, shape: tuple[int, ...], columns: Columns | None, margin: float
+    data: Centred, axes: Floats, shape: tuple[int, ...], columns: Columns | None, room: Room
 ) -> Iterator[Slice]:
     """Two planes on which inputs keep their coordinates along two white axes.
 
@@ -162,7 +185,7 @@ def planes_along(
     fitted = data.transposed_times(coordinates) / len(coordinates) * data.varies[:, None]
     for directions in (fitted, np.linalg.pinv(axes).T * data.varies[:, None]):
         yield _through_mean(
-            data, coordinates, directions, shape, columns, margin, names=names, projector=axes.T / data.units
+            data, coordinates, directions, shape, columns, room, names=names, projector=axes.T / data.units
         )
 
 
@@ -172,12 +195,16 @@ def _through_mean(
     directions: Floats,
     shape: tuple[int, ...],
     columns: Columns | None,
-    margin: float,
+    room: Room,
     **details: Any,
 ) -> Slice:
     origin, basis = data.mean.reshape(shape), (directions.T * data.units).reshape(2, *shape)
-    details |= {"is_sparse": is_sparse(data.table), "units": data.units if data.is_standardised else None}
-    return _enclosing(coordinates, margin, origin, basis, columns, **details)
+    details |= {
+        "is_centred": True,
+        "is_sparse": is_sparse(data.table),
+        "units": data.units if data.is_standardised else None,
+    }
+    return _enclosing(coordinates, room, origin, basis, columns, **details)
 
 
 def _single_inputs(inputs: Sequence[Any]) -> tuple[list[Any], Columns | None]:
@@ -210,7 +237,7 @@ def segment_between(start: Any, end: Any) -> Slice:
     return Slice((0.0, 1.0), (0.0, 1.0), first.copy(), basis, columns=columns, is_sparse=is_sparse(tables[0]))
 
 
-def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
+def plane_through(inputs: Sequence[Any], room: Room) -> Slice:
     """The first input is the origin, and the second lies on the x axis."""
     tables, columns = _single_inputs(inputs)
     points = np.concatenate([as_floats(table, "an input") for table in tables]).reshape(3, -1)
@@ -227,7 +254,7 @@ def plane_through(inputs: Sequence[Any], margin: float) -> Slice:
     basis = (directions * signs).T * moved  # exactly zero, so that a shared feature keeps its value
     coordinates = np.vstack([[0, 0], triangle.T * signs])
     origin = points[0].reshape(shape)
-    return _enclosing(coordinates, margin, origin, basis.reshape(2, *shape), columns, anchors=coordinates)
+    return _enclosing(coordinates, room, origin, basis.reshape(2, *shape), columns, anchors=coordinates)
 
 
 def any_plane(single: Floats, columns: Columns | None, moving: Bools | bool = True) -> Slice:

@@ -33,8 +33,10 @@ class Slice:
     units: Floats | None = None  # (features,), in which distances are measured, if not the raw ones
     projector: Floats | None = None  # (2, features), from inputs to coordinates, if not to the nearest point
     anchors: Floats | None = None  # (3, 2), the inputs that the plane was laid through
+    asked: tuple[Any, ...] = ()  # the names or flat indices of the features that the user chose to hold
     model_names: tuple[Any, ...] | None = None  # what a model calls the features, if the data did not say
     is_bare: bool = False  # whether the input is (x, y) itself, with no data behind it
+    is_centred: bool = False  # whether the origin is the data's mean, which then stands in for missing values
     is_sparse: bool = False  # whether the data was, which changes what zeros mean to XGBoost
 
     @property
@@ -111,7 +113,10 @@ class Slice:
         table, used = self.table(X), np.flatnonzero(self._dual.any(axis=0))
         origin, dual = self.origin.ravel()[used], self._dual[:, used]
         if isinstance(table, np.ndarray):
-            return (table[:, used] - origin) @ dual.T
+            offsets = table[:, used] - origin
+            if self.is_centred:
+                offsets[np.isnan(offsets)] = 0
+            return offsets @ dual.T
         return table[:, used] @ dual.T - dual @ origin
 
     def place(self, X: Any) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from ..basics.arrays import Floats, as_points
 from ..basics.classes import Label, as_names
 from . import choosing
+from .choosing import Room
 from .slice import Limits, Slice, checked_limits, checked_plane
 
 _BARE = checked_plane(None, None)
@@ -83,16 +84,21 @@ class Window:
         ValueError
             If a feature is unknown, is not numeric, or is both an axis and held, or if limits are reversed.
         """
-        return window_of(choosing.with_limits(choosing.two_features(X, features, at, margin, quantiles), xlim, ylim))
+        return window_of(
+            choosing.with_limits(choosing.two_features(X, features, at, Room(margin, quantiles)), xlim, ylim)
+        )
 
     @classmethod
-    def pca(cls, X: Any, *, standardize: bool = False, margin: float = 0.05) -> "Window":
+    def pca(
+        cls, X: Any, *, standardize: bool = False, margin: float = 0.05, quantiles: tuple[float, float] | None = None
+    ) -> "Window":
         """The plane of the first two principal components, through the mean.
 
         >>> Window.pca([[-3, 0, 7], [3, 0, 7], [0, -1, 7], [0, 1, 7]], margin=0)
         Window((-3.0, 3.0), (-1.0, 1.0), names=('PC1', 'PC2'), on inputs of shape (3,))
 
         With ``standardize=True``, the components and the axes are in standard deviations of each feature.
+        `margin` and `quantiles` are as for `around`.
 
         Returns
         -------
@@ -103,7 +109,7 @@ class Window:
         ValueError
             If X is empty, or holds NaN or an infinite value.
         """
-        return window_of(choosing.principal_plane(X, standardize, margin))
+        return window_of(choosing.principal_plane(X, standardize, Room(margin, quantiles)))
 
     @classmethod
     def separating(
@@ -112,6 +118,7 @@ class Window:
         X: Any,
         *,
         margin: float = 0.05,
+        quantiles: tuple[float, float] | None = None,
         labels: Iterable[Label] | None = None,
         threshold: float | None = None,
     ) -> "Window":
@@ -131,7 +138,7 @@ class Window:
         ----------
         model, labels, threshold
             As for `decision_regions`.
-        X, margin
+        X, margin, quantiles
             As for `around`.
 
         Returns
@@ -141,11 +148,11 @@ class Window:
         Raises
         ------
         ValueError
-            If X does not fit the model, or if every row has a missing value.
+            If X does not fit the model.
         """
-        from ..plot.framing import separating_plane
+        from ..regions.framing import separating_plane
 
-        return window_of(separating_plane(model, X, as_names(labels), threshold, margin))
+        return window_of(separating_plane(model, X, as_names(labels), threshold, Room(margin, quantiles)))
 
     @classmethod
     def through(cls, a: Any, b: Any, c: Any, *, margin: float = 0.25) -> "Window":
@@ -165,7 +172,7 @@ class Window:
         ValueError
             If the inputs differ in shape, are not finite, or lie on one line.
         """
-        return window_of(choosing.plane_through((a, b, c), margin))
+        return window_of(choosing.plane_through((a, b, c), Room(margin)))
 
     @property
     def xlim(self) -> Limits:
@@ -209,6 +216,8 @@ class Window:
 
     def project(self, X: Any) -> Floats:
         """Where inputs are drawn: at the nearest point of the plane, or on a separating plane by their scores.
+
+        On a principal or a separating plane, a missing value counts as that feature's mean.
 
         Returns
         -------

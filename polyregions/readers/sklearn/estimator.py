@@ -138,9 +138,9 @@ class Estimator(Predictor):
 
     @property
     def duels(self) -> Callable[[Any], Array] | None:
-        if len(self.classes) < 3 or (ask := DUELS.unchanged(self.final)) is None:
+        if len(self.classes) < 3 or not (rule := DUELS.unchanged(self.final)) or not (ask := rule(self.final)):
             return None
-        return lambda rows: ask(self.final, PipelineSteps(self.features, self.steps).output(rows))
+        return lambda rows: ask(PipelineSteps(self.features, self.steps).output(rows))
 
     @property
     def is_softmax(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...basics.arrays import Floats, as_floats
+from ...basics.arrays import Floats, as_array, as_floats
 from ...basics.errors import NotExactError
 from ...forms.affine import Affine, Centres
 from ...forms.form import Form, Steps
@@ -42,13 +42,25 @@ def one_against_one(wrapper: Any, steps: Steps) -> Form:
     return Votes(stacked(wrapper.estimators_, steps), len(wrapper.classes_), is_machine, ties_by_sum=True)
 
 
-def _machine_duels(machine: Any, inputs: Any) -> Floats:
+Duels = Callable[[Any], Floats]
+
+
+def _machine_duels(machine: Any) -> Duels:
     by_pair = copy.copy(machine)
     by_pair.decision_function_shape = "ovo"
-    return by_pair.decision_function(inputs)
+    return by_pair.decision_function
 
 
-DUELS: ByType[Callable[[Any, Any], Floats]] = ByType({"sklearn.svm: SVC NuSVC": _machine_duels})
+def _wrapped_duels(wrapper: Any) -> Duels | None:
+    if not hasattr(wrapper.estimators_[0], "decision_function"):
+        return None
+    return lambda inputs: -np.column_stack([each.decision_function(as_array(inputs)) for each in wrapper.estimators_])
+
+
+DUELS: ByType[Callable[[Any], Duels | None]] = ByType({
+    "sklearn.svm: SVC NuSVC": _machine_duels,
+    "sklearn.multiclass: OneVsOneClassifier": _wrapped_duels,
+})  # fmt: skip
 
 
 def neighbours(search: Any, steps: Steps) -> Form:

@@ -4,26 +4,28 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics.arrays import Array, Bools, Ints, as_floats, is_sparse
+from ..basics.arrays import Array, Ints, as_floats, is_sparse
 from ..basics.classes import Names
 from ..basics.errors import NotExactError
 from ..basics.meter import Meter
 from ..readers.table import read
 from ..readers.view import View
-from ..regions.decide import meter_for
-from ..space.choosing import planes_along, principal_plane_of, two_features
+from ..space.choosing import Room, planes_along, principal_plane_of, two_features
 from ..space.components import Centred
 from ..space.frames import copied_rows
 from ..space.separating import Scoring, separating_axes
 from ..space.slice import Slice
-from ..space.tables import Examples, by_feature, position_of, read_table
+from ..space.tables import Examples, position_of, read_table
+from .decide import meter_for
 
 MARGIN = 0.05
 COMPARING_SHARE = 1 / 32  # of a limit on evaluations: the rows by which planes are compared
+LEAST_SAMPLE = 60  # a limit that allows fewer has no room for more planes
 LEAST_FITTED_SAMPLE = 500  # a plane that is fitted to fewer would flatter them, and fail the other rows
 
 
@@ -39,41 +41,33 @@ class Candidate(NamedTuple):
     name: str
 
 
-def separating_plane(model: Any, X: Any, names: Names, threshold: float | None, margin: float) -> Slice:
-    return Framer(model, X, names, threshold, meter_for(None, None), margin).best(prefers_separating=True).view.plane
+def separating_plane(model: Any, X: Any, names: Names, threshold: float | None, room: Room) -> Slice:
+    return Framer(model, X, names, threshold, meter_for(None, None), room).best(prefers_separating=True).view.plane
 
 
 class Framer:
     """Its windows stay where the model is defined, and hold the model's categories at their commonest codes."""
 
-    def __init__(
-        self, model: Any, X: Any, names: Names, threshold: float | None, meter: Meter, margin: float = MARGIN
-    ) -> None:
+    def __init__(self, model: Any, X: Any, names: Names, threshold: float | None, meter: Meter, room: Room) -> None:
         self.model, self.X, self.names, self.threshold, self.meter = model, X, names, threshold, meter
         numbers, self.columns = read_table(X)
-        self.shape, self.table, self.margin = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1), margin
+        self.shape, self.table, self.room = numbers.shape[1:], numbers.reshape(numbers.shape[0], -1), room
         examples = Examples(self.shape, self.columns, lambda count: as_floats(numbers[:count], "X").copy(), meter=meter)
         self.codes = {place: _commonest(self.table[:, [place]]) for place in read(model, examples).features.codes}
 
     def along(self, features: Any = None, at: Any = None) -> Framed:
         """On two features. The default is the first two that are not held."""
-        key = self.columns.numeric.__getitem__ if self.columns else int
-        texts = self.columns.held if self.columns else {}
-        if features is not None and at is not None and not isinstance(at, Mapping):  # a whole row holds all the rest
-            codes = {}
-        else:
-            given = [*(by_feature(at) or ()), *(features if isinstance(features, tuple | list) else ())]
-            taken = {position_of(each, self.shape, self.columns) for each in given if each not in texts}
-            codes = {key(place): code for place, code in self.codes.items() if place not in taken}
-            held = self.codes.keys() | (taken if isinstance(at, Mapping) else set())
-            free = [key(place) for place in range(min(self.table.shape[1], len(held) + 2)) if place not in held]
-            features = free[:2] if features is None and held and free else features
-        at = codes | dict(at or {}) if codes else at
+        key, texts = (self.columns.numeric.__getitem__, self.columns.held) if self.columns else (int, {})
+        asked = [each for each in at if each not in texts] if isinstance(at, Mapping) else []
+        held = self.codes.keys() | {position_of(each, self.shape, self.columns) for each in asked}
+        if features is None and held:
+            free = (key(place) for place in range(self.table.shape[1]) if place not in held)
+            features = list(islice(free, 2)) or None
 
-        wide = two_features(self.X, features, at, self.margin)
+        wide = two_features(self.X, features, at, self.room, self.codes)
         if view := self._defined_on(wide):
             return Framed(view)
-        plane = two_features(self.X, features, at, 0)
+        plane = two_features(self.X, features, at, self.room._replace(margin=0), self.codes)
         for axis, end in (("xlim", 0), ("xlim", 1), ("ylim", 0), ("ylim", 1)):
             limits = list(getattr(plane, axis))
             limits[end] = getattr(wide, axis)[end]
@@ -85,10 +79,9 @@ class Framer:
         """On the plane where most points keep their prediction. A principal plane wins a tie, unless told otherwise."""
         if self.table.shape[1] <= 2 or self.table.shape[1] - len(self.codes) < 2:
             return self.along()
-        complete, is_complete = _complete_rows(self.table, self.codes)
-        layout, views = (self.shape, self.columns, self.margin), {}
+        filled, layout, views = _filled(self.table, self.codes), (self.shape, self.columns, self.room), {}
         for kind in ("raw", "standardised"):
-            data = Centred(complete, kind != "raw")
+            data = Centred(filled, kind != "raw")
             if view := self._defined_on(principal_plane_of(data, *layout)):
                 views[f"Principal plane of the {kind} features"] = view
         if not views:
@@ -96,13 +89,14 @@ class Framer:
 
         first = next(iter(views.values()))
         rows, winners = self._sampled_winners(first)
-        predicted, is_whole = first.model.classes.take(winners), len(rows) == len(is_complete)
+        predicted, is_whole = first.model.classes.take(winners), len(rows) == self.table.shape[0]
         principal = [Candidate(self._share(view, rows, predicted), view, name) for name, view in views.items()]
-        is_wanting = max(each.share for each in principal) < 1 and (is_whole or len(rows) >= LEAST_FITTED_SAMPLE)
         separating: list[Candidate] = []
+        is_wanting = all(each.share < 1 for each in principal) and (is_whole or len(rows) >= LEAST_SAMPLE)
         if prefers_separating or is_wanting:
-            places, usable = np.cumsum(is_complete) - 1, is_complete[rows]
-            axes = separating_axes(data, places[rows[usable]], winners[usable], _own_scoring(first, data))
+            own = _own_scoring(first, data)
+            is_enough = prefers_separating or is_whole or own or len(rows) >= LEAST_FITTED_SAMPLE
+            axes = separating_axes(data, rows, winners, own) if is_enough else None
             for plane in () if axes is None else planes_along(data, axes, *layout):
                 if all(each.share < 1 for each in separating) and (view := self._defined_on(plane)):
                     separating.append(Candidate(self._share(view, rows, predicted), view, "Separating plane"))
@@ -156,13 +150,11 @@ def _commonest(column: Any) -> float:
     return float(codes[counts.argmax()]) if len(codes) else math.nan
 
 
-def _complete_rows(table: Any, codes: dict[int, float]) -> tuple[Any, Bools]:
-    """The rows that have no missing value, with each category held at its code. And which those are."""
+def _filled(table: Any, codes: dict[int, float]) -> Any:
+    """With each category held at its code, and each value that is not finite replaced by its feature's mean."""
     if not codes and (is_sparse(table) or np.isfinite(table).all()):
-        return table, np.ones(table.shape[0], bool)
+        return table
     table = np.array(as_floats(table, "X"))
     table[:, list(codes)] = list(codes.values())
-    is_complete = np.isfinite(table).all(axis=1)
-    if not is_complete.any():
-        raise ValueError("Every row of X has a missing value. Choose a slice, with features=.")
-    return table[is_complete], is_complete
+    is_known = np.isfinite(table)
+    return np.where(is_known, table, table.sum(axis=0, where=is_known) / is_known.sum(axis=0).clip(min=1))
