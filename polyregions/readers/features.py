@@ -99,7 +99,8 @@ class Features:
         if is_bare and count and count > 2:
             raise ValueError(
                 f"The model has {count} features, but the window spans only two. Choose a slice: "
-                "Window.separating(model, X), Window.around(X, features=(0, 1)), Window.pca(X) or Window.through(a, b, c)."
+                "Window.separating(model, X), Window.around(X, features=(0, 1)), Window.pca(X) "
+                "or Window.through(a, b, c)."
             )
         if is_bare and count == 1:
             self.places, self.shape = np.array([0]), (1,)
