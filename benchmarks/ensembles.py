@@ -2,7 +2,6 @@
 
 import pickle
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -73,11 +72,8 @@ def large_forest():
                 pickle.dump((forest, window), file)
             setup = f"import pickle, polyregions as pr; job = pickle.load(open({str(path)!r}, 'rb'))"
             memory = peak_megabytes(setup, "pr.decision_regions(*job).polygons")[1]
-            start = time.perf_counter()
-            regions = pr.decision_regions(forest, window)
-            assert len(regions.polygons)
-            seconds = time.perf_counter() - start
-            row(name, "exact" if regions.exact else "traced", duration(seconds), f"{memory:,.0f} MB")
+            result = "exact" if pr.decision_regions(forest, window).exact else "traced"
+            row(name, result, duration(*best_times(partial(polygons, forest, window))), f"{memory:,.0f} MB")
 
 
 def main(options):

@@ -76,17 +76,20 @@ def compare(name, head, target, peers):
 
 
 def start_up():
-    """In fresh processes, with an empty compiler cache."""
+    """In fresh processes. The cache starts empty, and the largest job is the first that is worth compiling for."""
     ten = "import polyregions as pr; pr.decision_regions(([[k, k * k % 7] for k in range(10)], [-k * k / 9 for k in range(10)]), ((0, 2), (-1, 1))).polygons"  # noqa: E501
     with tempfile.TemporaryDirectory() as cache:
         run = partial(subprocess.run, check=True, env=os.environ | {"NUMBA_CACHE_DIR": cache})
-        large = "import numpy, polyregions as pr; s = numpy.random.rand(9999, 2); pr.decision_regions((2 * s, -(s * s).sum(1)), ((0, 1), (0, 1)))"  # noqa: E501
-        jobs = [partial(run, [sys.executable, "-c", code]) for code in (ten, "import sklearn.inspection", large)]
+        large = "import numpy, polyregions as pr; s = numpy.random.rand({}, 2); pr.decision_regions((2 * s, -(s * s).sum(1)), ((0, 1), (0, 1)))"  # noqa: E501
+        codes = ten, "import sklearn.inspection", large.format(10_000), large.format(100_000)
+        small, sklearn, medium, compiling = (partial(run, [sys.executable, "-c", code]) for code in codes)
         table("Start-up", "fresh process", "time")
-        for name, seconds in zip(["import and ten classes", "`import sklearn.inspection`"], best_times(*jobs[:2])):
+        for name, seconds in zip(["import and ten classes", "`import sklearn.inspection`"], best_times(small, sklearn)):
             row(name, duration(seconds))
-        row("import and 9,999 classes, first time after installing", duration(best_times(jobs[2], budget=1e-9)[0]))
-        row("the same from then on", duration(best_times(jobs[2])[0]))
+        for name, job in ("10,000", medium), ("100,000", compiling):
+            row(f"import and {name} classes, with an empty cache", duration(best_times(job, budget=1e-9)[0]))
+        for name, job in ("10,000", medium), ("100,000", compiling):
+            row(f"import and {name} classes, once compiled", duration(best_times(job)[0]))
 
 
 def main(options):

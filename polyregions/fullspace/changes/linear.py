@@ -11,6 +11,7 @@ from .projection import onto_halfspaces, onto_polyhedron
 from .question import Found, Question
 
 CHUNK_VALUES = 2**16
+FRAME_VALUES = 2**20  # making and checking a frame takes milliseconds, however small it is
 WORTH_SIEVING = 2048  # classes
 ROUNDINGS = 3  # of the scores' terms: by how much the new class is to lead
 BEAM, WIDE_BEAM = 48, 20_000  # boxes that are kept for each sample, by default and with exact=True
@@ -40,9 +41,8 @@ class LinearSolver:
         self.free_units = question.units * question.is_free
         self.sizes = 0.0 if view.model.is_only_parameters else float(view.model.form().term_sizes(view.plane).max())
         count, features = self.weight.shape
-        self.batch = (
-            max(min(64, features), min(4 * CHUNK_VALUES // count, CHUNK_VALUES // features)) if count < 2**18 else 1
-        )
+        values = FRAME_VALUES if question.is_frame else CHUNK_VALUES
+        self.batch = max(min(64, features), min(4 * values // count, values // features)) if count < 2**18 else 1
         self.batch = min(self.batch, 256) if question.is_whole.any() else self.batch
 
     def solve(self, samples: Ints, advance: Advance) -> Found:
