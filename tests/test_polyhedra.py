@@ -35,10 +35,6 @@ from .partition import check_partition
 CUBE = np.array(list(itertools.product([0.0, 1.0], repeat=3)))
 
 
-def nearest_of(sites):
-    return 2 * sites, -(sites**2).sum(axis=1)
-
-
 def gaussian(classes, features, seed=0):
     rng = np.random.default_rng(seed)
     return rng.normal(size=(classes, features)), rng.normal(size=classes)
@@ -95,7 +91,7 @@ def test_sites_in_three_dimensions_touch_along_delaunays_edges():
         for corners in Delaunay(sites).simplices.tolist()
         for pair in itertools.combinations(corners, 2)
     }
-    assert set(pr.polyhedra(nearest_of(sites)).pairs) == edges
+    assert set(pr.polyhedra(from_sites(sites)).pairs) == edges
 
 
 @pytest.mark.parametrize("family", ["normal", "integers", "tenths", "concurrent", "ring"])
@@ -119,7 +115,7 @@ def test_two_features_agree_with_the_plane(family, count, seed):
 
 @pytest.mark.parametrize("bounds", [None, (0, 1), [(0, 1), (None, 1), (-np.inf, None)]])
 def test_corners_across_a_diagonal_share_no_facet(bounds):
-    regions = check_witnesses(pr.polyhedra(nearest_of(CUBE), bounds=bounds), *nearest_of(CUBE))
+    regions = check_witnesses(pr.polyhedra(from_sites(CUBE), bounds=bounds), *from_sites(CUBE))
     assert set(regions.pairs) == {(a, b) for a, b in itertools.combinations(range(8), 2) if (a ^ b).bit_count() == 1}
     with pytest.raises(ValueError, match="share no facet"):
         regions.witness(0, 3)
@@ -130,7 +126,7 @@ def test_corners_across_a_diagonal_share_no_facet(bounds):
 def test_lattices(shape, step, offset):
     nodes = np.array(list(np.ndindex(shape)))
     expected = {(a, b) for a, b in itertools.combinations(range(len(nodes)), 2) if abs(nodes[a] - nodes[b]).sum() == 1}
-    assert set(pr.polyhedra(nearest_of(nodes * step + offset)).pairs) == expected
+    assert set(pr.polyhedra(from_sites(nodes * step + offset)).pairs) == expected
 
 
 @given(seed=st.integers(0, 2**32), features=st.integers(1, 5), padding=st.integers(0, 9), is_bounded=st.booleans())
@@ -171,11 +167,11 @@ def test_a_thin_region_and_a_short_facet(width):
 
 
 def test_volumes_and_vertices():
-    cube = pr.polyhedra(nearest_of(CUBE), bounds=(0, 1))
+    cube = pr.polyhedra(from_sites(CUBE), bounds=(0, 1))
     assert [region.volume for region in cube.values()] == pytest.approx([1 / 8] * 8)
     np.testing.assert_allclose(cube[7].vertices[np.lexsort(cube[7].vertices.round(6).T[::-1])], 0.5 + CUBE / 2)
     sites, bounds = np.random.default_rng(1).random((30, 3)), np.array([(0, 1), (-2, 1), (0.2, 0.7)])
-    regions = pr.polyhedra(nearest_of(sites), bounds=bounds)
+    regions = pr.polyhedra(from_sites(sites), bounds=bounds)
     assert sum(region.volume for region in regions.values()) == pytest.approx(1.5)
     for region in regions.values():
         hull = ConvexHull(region.vertices)
@@ -184,7 +180,7 @@ def test_volumes_and_vertices():
     assert (line[1].vertices.ravel(), line[1].volume) == (pytest.approx([1, 4]), pytest.approx(3))
     assert (2 in line, line[2].is_empty, line[2].volume, line[2].point, line.get(2)) == (False, True, 0, None, None)
     with pytest.raises(ValueError, match="finite bounds"):
-        _ = pr.polyhedra(nearest_of(CUBE))[0].volume
+        _ = pr.polyhedra(from_sites(CUBE))[0].volume
 
 
 def test_bounds_on_many_features():
@@ -288,7 +284,7 @@ def test_a_model_that_is_not_linear_is_pointed_to_slices(model):
 )
 def test_bad_bounds(bounds, message):
     with pytest.raises(ValueError, match=message):
-        pr.polyhedra(nearest_of(CUBE), bounds=bounds)
+        pr.polyhedra(from_sites(CUBE), bounds=bounds)
 
 
 def test_no_order_helps_where_all_pairs_touch():
@@ -349,7 +345,7 @@ def test_a_3d_axes_says_what_it_needs(model, features, options, message):
 
 
 def test_pictures_of_which_classes_touch():
-    hypercube = nearest_of(np.array(list(np.ndindex(2, 2, 2, 2)), float))
+    hypercube = from_sites(np.array(list(np.ndindex(2, 2, 2, 2)), float))
     assert len(pr.polyhedra(hypercube).plot().collections[0].get_segments()) == 32
     ax = pr.check_shortcut(hypercube).plot(ax=plt.figure().gca())
     assert {each.get_label(): len(each.get_segments()) for each in ax.collections[:3]} == {
@@ -358,7 +354,7 @@ def test_pictures_of_which_classes_touch():
         "phantom": 8,
     }
     sites = np.array(list(np.ndindex(2, 2, 3, 3)), float)
-    image = pr.polyhedra(nearest_of(sites)).plot(ax=plt.figure().gca()).images[0].get_array()
+    image = pr.polyhedra(from_sites(sites)).plot(ax=plt.figure().gca()).images[0].get_array()
     assert ((image[..., 3] > 0) == (abs(sites[:, None] - sites).sum(axis=2) == 1)).all()
 
 
@@ -399,7 +395,7 @@ def test_bounds_on_an_image_and_as_a_frame():
     assert len(check_witnesses(pr.polyhedra((weight, bias), bounds=(0, 1)), weight, bias).pairs) == 45
     X = pd.DataFrame(CUBE * [1, 2, 3], columns=list("abc"))
     for bounds in (X.agg(["min", "max"]).iloc[:, ::-1], X.agg(["min", "max"]).T):
-        assert pr.polyhedra(nearest_of(CUBE), like=X, bounds=bounds).bounds.tolist() == [[0, 1], [0, 2], [0, 3]]
+        assert pr.polyhedra(from_sites(CUBE), like=X, bounds=bounds).bounds.tolist() == [[0, 1], [0, 2], [0, 3]]
 
 
 def test_walls_that_coincide_in_a_huge_box_count_once():

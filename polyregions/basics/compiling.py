@@ -81,6 +81,15 @@ def filled(count: int, value: Any, dtype: Any) -> Any:
     return array
 
 
+@jitable
+def counting(count: int) -> Any:
+    """In place of `np.arange`, for the same reason."""
+    numbers = np.empty(count, np.int32)
+    for number in range(count):
+        numbers[number] = number
+    return numbers
+
+
 def _run_signal_handlers() -> None:
     """The interpreter does so unasked. `teach_signals` gives the compiled form."""
 

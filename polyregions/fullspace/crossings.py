@@ -7,7 +7,7 @@ import numpy as np
 
 from ..basics.arrays import Array, Floats, Ints
 from ..basics.classes import Label
-from ..basics.errors import NotExactError
+from ..basics.errors import NotExactError, require_exact_option
 from ..basics.progress import progress
 from ..forms.planar import Planes
 from ..geometry.box import FRAME
@@ -56,8 +56,7 @@ def crossings(
     NotExactError
         With ``exact=True``, if the model can only be sampled.
     """
-    if exact not in (None, True, False):
-        raise ValueError(f"exact must be None, True or False, but got {exact!r}.")
+    require_exact_option(exact)
     view = View(model, segment_between(a, b), labels, threshold)
     if exact is not False:
         try:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import QUICK_STEPS, filled, heed_interrupt, inlined, jitable
+from ..basics.compiling import QUICK_STEPS, counting, filled, heed_interrupt, inlined, jitable
 from .box import Box
 from .exact import C_LOW, A, B, C
 
@@ -19,7 +19,7 @@ def insertion_order(planes: Floats, box: Box) -> Ints:
     """Rounds of growing random samples, each in spatial order of its slopes. Equal planes keep their order."""
     count = len(planes)
     if count <= FEW:
-        return _counting(count)
+        return counting(count)
     rounds = 1 + int(math.log2(count / FEW)) // ROUND_BITS
     by_slope = _spatial_order(planes, box)
     keys = np.empty(count, np.int32)
@@ -28,14 +28,6 @@ def insertion_order(planes: Floats, box: Box) -> Ints:
         keys[position] = _round_of(planes, by_slope[position], rounds)
     _sort_by_key(by_slope, keys, rounds)
     return by_slope
-
-
-@jitable
-def _counting(count: int) -> Ints:
-    numbers = np.empty(count, np.int32)
-    for number in range(count):
-        numbers[number] = number
-    return numbers
 
 
 @inlined
@@ -71,7 +63,7 @@ def _sort_by_key(items: Ints, keys: Ints, key_count: int) -> Ints:
 @jitable
 def _spatial_order(planes: Floats, box: Box) -> Ints:
     """Snake through a grid over the slopes, and through a finer grid wherever a bucket is crowded."""
-    order = _counting(len(planes))
+    order = counting(len(planes))
     stretch, steps = 0.0, 0
     pending = [(0, len(planes))]
     while pending:

@@ -48,5 +48,4 @@ def given_away(edges: Edges, owners: Ints, is_open: np.ndarray, box: Box) -> Edg
     one, other = edges.left[by_length], edges.right[by_length]
     while len(givers := np.flatnonzero(is_open[one] & ~is_open[other] & (other != FRAME))):
         owners[one[givers]], is_open[one[givers]] = owners[other[givers]], False  # the longest edge comes last
-    once = edges.left > edges.right
-    return Edges(edges.vertices, *(column[once] for column in edges[1:])).relabelled(owners)
+    return edges.take(edges.left > edges.right).relabelled(owners)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from ..basics.arrays import Array, Floats, Ints
+from ..basics.arrays import Array, Bools, Floats, Ints
 from .box import FRAME
 
 
@@ -19,6 +19,9 @@ class Edges(NamedTuple):
     heads: Ints
     left: Ints
     right: Ints
+
+    def take(self, chosen: Ints | Bools) -> "Edges":
+        return Edges(self.vertices, *(column[chosen] for column in self[1:]))
 
     def segments(self) -> Floats:
         """The two ends of each, with shape (edges, 2, 2)."""

@@ -16,7 +16,7 @@ Triangle t owns the slots 3t, 3t + 1 and 3t + 2. A slot is a corner, and also th
 import numpy as np
 
 from ..basics.arrays import Floats, Ints
-from ..basics.compiling import QUICK_STEPS, filled, heed_interrupt, inlined, jitable, kernel
+from ..basics.compiling import QUICK_STEPS, counting, filled, heed_interrupt, inlined, jitable, kernel
 from .box import FRAME, Box, grain
 from .faces import Faces
 from .partition import HEAD, LEFT, RIGHT, TAIL, Edges
@@ -53,9 +53,7 @@ def _next(slot: int) -> int:
 @kernel(seconds_per_row=6e-5, compile_seconds=1.1)
 def _untangle(owner: Ints, vertex_at: Ints, twin: Ints, vertices: Floats, box: Box, grain: Point) -> Ints:
     """Rows of (tail, head, left, right) for the edges that are left between classes."""
-    merged_into = np.empty(len(vertices), np.int32)
-    for vertex in range(len(vertices)):
-        merged_into[vertex] = vertex
+    merged_into = counting(len(vertices))
     merged_count = filled(len(vertices), 1, np.int32)
     flips_left = 1000 + 1000 * len(owner)
     pending, steps = [0], 0

@@ -58,8 +58,7 @@ def clip_lines(lines: Mapping[Pair, Line], regions: Regions) -> GeometryByPair:
     wanted = np.minimum(first, second) * len(classes) + np.maximum(first, second)
     runs = np.stack([keys.searchsorted(wanted), keys.searchsorted(wanted, "right")], axis=1).ravel()
     places, starts = run_positions(runs, np.arange(0, len(runs), 2))
-    line, chosen = np.arange(len(wanted)).repeat(np.diff(starts)), inner[places]
-    ends = edges.vertices.take(np.stack([edges.tails[chosen], edges.heads[chosen]], axis=1), axis=0)
+    line, ends = np.arange(len(wanted)).repeat(np.diff(starts)), edges.take(inner[places]).segments()
     kept = _are_on(coefficients.take(line, axis=0), ends, regions._plane.box)
     starts = run_starts(line[kept])
     found = line[kept][starts[:-1]]

@@ -1,5 +1,6 @@
 """The Axes of a picture: which one, its measures, its limits and its labels."""
 
+import sys
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -21,6 +22,14 @@ MOST_ELONGATION = 6  # of a window that is drawn on one scale
 # So that a later picture on the same Axes replaces our labels and our aspect, and keeps the user's.
 _our_labels: WeakKeyDictionary[Axis, str] = WeakKeyDictionary()
 _on_one_scale: WeakSet[Axes] = WeakSet()
+
+
+def is_3d(ax: Axes | None) -> bool:
+    """With None, of the current Axes. It makes none, which would be left empty if the call fails."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if ax is None and pyplot and pyplot.get_fignums() and pyplot.gcf().axes:
+        ax = pyplot.gca()
+    return getattr(ax, "name", "") == "3d"
 
 
 def require_flat(ax: Any) -> None:

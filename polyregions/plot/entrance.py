@@ -1,6 +1,5 @@
 """The one-line picture: choose a window, compute the regions, and draw them."""
 
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +15,6 @@ from ..space.window import as_slice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def _is_3d(ax: "Axes | None") -> bool:
-    """Without making an Axes, which would be left empty if the call fails."""
-    pyplot = sys.modules.get("matplotlib.pyplot")
-    if ax is None and pyplot and pyplot.get_fignums() and pyplot.gcf().axes:
-        ax = pyplot.gca()
-    return getattr(ax, "name", "") == "3d"
 
 
 def plot_regions(
@@ -100,13 +91,13 @@ def plot_regions(
         If there is neither X nor a window, if the data does not fit the model, if options contradict each other, or
         if the model cannot give the shading that is asked for.
     """
-    from .axes import require_flat
+    from .axes import is_3d, require_flat
     from .images import draw_confidence, draw_probability
     from .picture import Picture
     from .samples import read_samples
 
     labels = as_names(labels)
-    if _is_3d(ax):
+    if is_3d(ax):
         from .polyhedra import around_data
 
         flat_only = {

@@ -73,8 +73,8 @@ def draw_probability(picture: Picture, view: View, chosen: int) -> None:
     add_colour_bar(picture.ax, image, f"probability of {picture.palette.name(chosen)}", {})
 
 
-def _coarse(image: Array) -> Array:
-    down, across = (-(-size // OUTLINE_PIXELS) for size in image.shape)
+def _coarse(image: Any, most_pixels: int) -> Any:
+    down, across = (-(-size // most_pixels) for size in image.shape[:2])
     return image[down // 2 :: down, across // 2 :: across]
 
 
@@ -104,7 +104,7 @@ def _draw_winners(ax: Axes, winners: Array, window: Slice, palette: Palette, leg
     if legend is not None and palette.fits_legend(shown):
         add_legend(ax, palette.patch_entries(shown, FILL_ALPHA), legend, anchors)
     if legend is not None and palette.is_crowded:
-        name_regions(ax, *_outlines(_coarse(winners), window), palette.name, anchors)
+        name_regions(ax, *_outlines(_coarse(winners, OUTLINE_PIXELS), window), palette.name, anchors)
 
 
 def _draw_boundary(ax: Axes, grid: Grid, window: Slice) -> None:
@@ -135,8 +135,7 @@ def draw_grid(grid: Grid, ax: Axes | None, colors: Any, names: Any, label: Label
         raise ValueError(f"label= picks a class's scores or probabilities, but this grid holds the {grid.response}.")
     chosen = None if label is None else grid._classes.index(label)
     ax, options, plane = current_axes(ax), options_of(legend), as_slice(grid.window)
-    down, across = (-(-size // MOST_PIXELS) for size in grid.values.shape[:2])
-    sampled = grid.values[down // 2 :: down, across // 2 :: across]
+    sampled = _coarse(grid.values, MOST_PIXELS)
 
     if grid.response == "winner":
         _draw_winners(ax, as_array(sampled).astype(np.intp), plane, palette, options)

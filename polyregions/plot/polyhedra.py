@@ -13,8 +13,9 @@ from ..basics.errors import NotExactError
 from ..fullspace.polyhedra import Polyhedra, polyhedra
 from ..regions.framing import MARGIN
 from ..regions.regions import Layer
+from ..space.choosing import Room
 from ..space.tables import read_table
-from .axes import AS_TYPED, options_of
+from .axes import AS_TYPED, is_3d, options_of
 from .keys import add_legend
 from .palette import FILL_ALPHA, INK, MARKERS, Palette
 from .points import marker_size, options_for
@@ -29,11 +30,9 @@ def around_data(model: Any, X: Any, labels: Names, threshold: float | None) -> P
     if numbers is None or numbers.shape[1:] != (3,):
         given = "There is no X" if numbers is None else f"X has the shape {numbers.shape}"
         raise ValueError(f"{NEEDS} {given}. Pass an ordinary Axes to draw a slice.")
-    numbers = as_floats(numbers, "X")
-    low, high = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
-    margins = np.where(high > low, MARGIN * (high - low), np.maximum(0.5, MARGIN * abs(low)))
+    room = Room(MARGIN)
+    bounds = np.column_stack(room.widened(*room.range_of(as_floats(numbers, "X"))))
     try:
-        bounds = np.column_stack([low - margins, high + margins])
         return polyhedra(model, bounds=bounds, like=X, labels=labels, threshold=threshold)
     except NotExactError as error:
         raise NotExactError(f"{NEEDS} {error}") from None
@@ -60,8 +59,7 @@ def draw_polyhedra(
 
     if ax is None:
         figure = plt.gcf()
-        is_ready = figure.axes and figure.gca().name == "3d"
-        ax = figure.gca() if is_ready else (plt.figure() if figure.axes else figure).add_subplot(projection="3d")
+        ax = figure.gca() if is_3d(None) else (plt.figure() if figure.axes else figure).add_subplot(projection="3d")
     data = np.zeros((0, 3)) if X is None else as_floats(regions._plane.table(X), "X")
     classes, strangers = read_classes(X, y, len(data), regions._classes)
     palette = Palette(regions._classes, strangers, colors, names)

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from ..basics.arrays import Ints
 from ..fullspace.polyhedra import Polyhedra
 from ..regions.regions import Layer
-from .axes import AS_TYPED, current_axes, options_of
+from .axes import AS_TYPED, current_axes, is_3d, options_of
 from .palette import INK, Palette
 from .shortcut import STYLES
 
@@ -42,7 +42,7 @@ def draw_report(report: "SpaceReport", ax: Axes | None, colors: Any, names: Any,
 def draw_links(
     regions: Polyhedra, links: Sequence[Links], ax: Axes | None, colors: Any, names: Any, legend: Layer
 ) -> Axes:
-    if ax is None and plt.get_fignums() and plt.gcf().axes and plt.gca().name == "3d":
+    if ax is None and is_3d(None):
         plt.figure()
     ax, palette = current_axes(ax), Palette(regions._classes, [], colors, names)
     links = [each for each in links if len(each[1])]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..basics.arrays import as_points
 from ..basics.classes import Classes, Label
-from ..basics.errors import NotExactError
+from ..basics.errors import NotExactError, require_exact_option
 from ..basics.meter import Meter
 from ..forms.planar import PlaneNetwork, Planes
 from ..geometry.assembly import assemble
@@ -117,8 +117,7 @@ def regions_of(
     may_drop_seeds: bool = False,
 ) -> Regions:
     cells = None if resolution is None else as_resolution(resolution, MOST_RESOLUTION)
-    if exact not in (None, True, False):
-        raise ValueError(f"exact must be None, True or False, but got {exact!r}.")
+    require_exact_option(exact)
     reason = "exact=False was asked for."
     if exact or exact is None:
         try:

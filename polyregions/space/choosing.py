@@ -39,6 +39,11 @@ class Room(NamedTuple):
         high = np.nanquantile(coordinates, shares[1], axis=0, method="lower")
         return np.minimum(low, high), np.maximum(low, high)
 
+    def widened(self, low: Floats, high: Floats, noise: Any = 0) -> tuple[Floats, Floats]:
+        """By the margin. A range that is no more than noise gets a small one of its own."""
+        spare = np.where(high - low > noise, self.margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
+        return low - spare, high + spare
+
 
 def _enclosing(
     coordinates: Floats, room: Room, origin: Floats, basis: Floats, columns: Columns | None, **details: Any
@@ -48,8 +53,7 @@ def _enclosing(
     # On an oblique plane, both axes have one unit, and a range may be only the other's rounding.
     size = np.maximum(-low, high)
     noise = 2 * LEAST_STEPS * np.spacing(size) if "axes" in details else 1e-12 * size.max()
-    spare = np.where(high - low > noise, room.margin * (high - low), np.maximum(0.5, 0.05 * abs(high)))
-    xlim, ylim, *_ = [*zip(low - spare, high + spare), (0, 1)]
+    xlim, ylim, *_ = [*zip(*room.widened(low, high, noise)), (0, 1)]
     origin = origin.copy()
     columns = columns and columns.fixing(origin, (basis[0] != 0) | (basis[1] != 0))
     return Slice(checked_limits(xlim, "xlim"), checked_limits(ylim, "ylim"), origin, basis, columns=columns, **details)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...basics.arrays import Bools, Floats, Ints
 from ...basics.classes import Label
-from ...basics.errors import NotExactError
+from ...basics.errors import NotExactError, require_exact_option
 from ...basics.progress import progress
 from ...regions.nearest import NearestBoundary, labels_beyond
 from .linear import LinearSolver
@@ -69,8 +69,7 @@ def nearest_boundary(
     NotExactError
         With ``exact=True``, if nothing can be proved for this model.
     """
-    if exact not in (None, True, False):
-        raise ValueError(f"exact must be None, True or False, but got {exact!r}.")
+    require_exact_option(exact)
     question = Question(model, X, scale, fixed, bounds, integers, labels, threshold)
     with question.model.running():
         question.aim_at(target)

@@ -8,7 +8,7 @@ from ...basics.arrays import Bools, Floats, Ints
 from ...basics.progress import Advance
 from ..reading import verified_linear
 from .projection import onto_halfspaces, onto_polyhedron
-from .question import Found, Question
+from .question import Found, Question, nearest_few
 
 CHUNK_VALUES = 2**16
 FRAME_VALUES = 2**20  # making and checking a frame takes milliseconds, however small it is
@@ -35,10 +35,10 @@ class LinearSolver:
         view = question.view
         if not question.is_free.all():  # steps on what stays need not be affine
             view = question.view_on(question.plane_at(0, question.moves(np.zeros(1, int))[0]))
-        self.weight, _ = verified_linear(view, question.is_free)
-        self.scores = question.model.form().linear(question.is_free).scores
+        self.weight, self.scores = verified_linear(view, question.is_free)
+        if view is not question.view:  # which holds the first sample's values
+            self.scores = question.model.form().linear(question.is_free).scores
         self.lengths = _Lengths(self.weight, question.units * question.is_free)
-        self.free_units = question.units * question.is_free
         self.sizes = 0.0 if view.model.is_only_parameters else float(view.model.form().term_sizes(view.plane).max())
         count, features = self.weight.shape
         values = FRAME_VALUES if question.is_frame else CHUNK_VALUES
@@ -86,13 +86,8 @@ class _Task:
     """For a batch of samples, with the best point so far of each."""
 
     def __init__(self, solver: LinearSolver, samples: Ints, starts: Floats, scores: Floats, slack: float) -> None:
-        self.solver, self.question, self.samples, self.starts, self.scores = (
-            solver,
-            solver.question,
-            samples,
-            starts,
-            scores,
-        )
+        self.solver, self.question = solver, solver.question
+        self.samples, self.starts, self.scores = samples, starts, scores
         self.own, self.slack = self.question.own[samples], slack
         self.points, self.distances = np.full_like(starts, np.nan), np.full(len(samples), np.inf)
         self.is_proved = np.ones(len(samples), bool)
@@ -109,7 +104,7 @@ class _Task:
         margins = rounding * np.maximum(sizes, abs(theirs - ours) + abs(ours)) + 1e-300
         normals = solver.weight.take(winners, axis=0)
         normals -= solver.weight.take(losers, axis=0)
-        normals *= solver.free_units / solver.lengths.size  # which keeps their squares in range
+        normals *= solver.lengths.units / solver.lengths.size  # which keeps their squares in range
         # The first class has a tie. That counts among whole numbers, and where the two are level whatever changes.
         if self.slack == 1 and question.is_whole.any():
             margins[winners < losers] *= -1
@@ -147,10 +142,10 @@ class _Task:
 
     def _beam(self, rows: Ints, distances: Floats, is_open: Bools) -> Ints:
         """The nearest few open boxes of each sample. One that loses any is no longer proved."""
-        order = np.flatnonzero(is_open)[np.lexsort((distances[is_open], rows[is_open]))]
-        is_beyond = np.arange(len(order)) - rows[order].searchsorted(rows[order]) >= self.solver.beam
-        self.is_proved[rows[order[is_beyond]]] = False
-        return order[~is_beyond]
+        boxes = np.flatnonzero(is_open)
+        kept = nearest_few(rows[boxes], distances[boxes], self.solver.beam)
+        self.is_proved[rows[np.delete(boxes, kept)]] = False
+        return boxes[kept]
 
     @np.errstate(all="ignore")
     def _project(self, boxes: Boxes) -> Floats:

@@ -53,7 +53,7 @@ class Question:
         self.has_missing = not np.isfinite(self.points).all()
         if self.has_missing:
             require_finite(np.where(np.isnan(self.points), 0, self.points), "X")
-        self._read = lambda plane: View(model, plane, labels, threshold)
+        self.view_on: Callable[[Slice], View] = lambda plane: View(model, plane, labels, threshold)
         self.view = view_through(
             model, self.points[0].reshape(self.shape), self.columns, labels, threshold, is_sparse(X)
         )
@@ -73,15 +73,14 @@ class Question:
         low, high = np.where(self.is_free, as_bounds(bounds, plane), [[-np.inf], [np.inf]])
         self.low, self.high = np.where(self.is_whole, np.ceil(low), low), np.where(self.is_whole, np.floor(high), high)
         self.is_empty, self.is_bounded = bool((self.low > self.high).any()), bool(np.isfinite([low, high]).any())
+        self._views: dict[int, View] = {}
+        self._known_groups: dict[bytes, Ints] = {}
 
     def aim_at(self, target: Label) -> None:
         self.own = self.ask(np.arange(len(self.points)), self.points)
-        self._target, self._is_aimed = target, target is not None
-        if self._is_aimed and not getattr(self.model.decision, "is_open", False):
-            self.model.classes.index(target)  # raises, and lists the labels
-        elif self._is_aimed:  # a function's labels are known only as they turn up
-            self.model.decision.winners(np.array([[target]], object))
-        self.target = self.model.classes.index(target) if self._is_aimed else None
+        if target is not None and getattr(self.model.decision, "is_open", False):
+            self.model.decision.winners(np.array([[target]], object))  # a function's labels are known as they turn up
+        self.target = None if target is None else self.model.classes.index(target)
 
     def is_wanted(self, samples: Ints, classes: Ints) -> Bools:
         return classes != self.own[samples] if self.target is None else classes == self.target
@@ -147,9 +146,6 @@ class Question:
         columns = columns and columns.fixing(self.points[sample], moving)
         return replace(plane, columns=columns, is_sparse=self.view.plane.is_sparse)
 
-    def view_on(self, plane: Slice) -> View:
-        return self._read(plane)
-
     def alike(self, samples: Ints) -> Iterator[tuple[View, Ints]]:
         """The places of samples that share their text, categories and missing values, with a view that holds those."""
         for places in self.grouped(samples, self.is_code):
@@ -179,10 +175,8 @@ class Question:
         rows = zip(*(as_frame(self.X).get_column(name).to_list() for name in self.columns.held))
         return np.array([numbers.setdefault(repr(row), len(numbers)) for row in rows])
 
-    @cached_property
-    def _views(self) -> dict[int, View]:
-        return {}
 
-    @cached_property
-    def _known_groups(self) -> dict[bytes, Ints]:
-        return {}
+def nearest_few(groups: Ints, distances: Floats, count: int) -> Ints:
+    """The places of up to so many of the least distances in each group, by group and then by distance."""
+    order = np.lexsort((distances, groups))
+    return order[np.arange(len(order)) - groups[order].searchsorted(groups[order]) < count]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...basics.arrays import Floats, Ints, as_floats
 from ...basics.progress import Advance
-from .question import Found, Question
+from .question import Found, Question, nearest_few
 
 STARTS, ROUNDS = 3, 14
 RAYS, OTHER_SAMPLES = 48, 24
@@ -56,7 +56,7 @@ class Search:
         best, places = self._starts(samples)
         for turn in range(ROUNDS):
             if turn == ROUNDS // 2:  # only the leader of each sample goes on
-                leaders = _leaders(places, best.distances)
+                leaders = nearest_few(places, best.distances, 1)
                 best, places = best.take(leaders), places[leaders]
             if len(places):
                 self._turn(best)
@@ -146,10 +146,9 @@ class Search:
         best = Best(samples[places], steps[places, ray], lengths[places, ray], classes[places, ray])
         self._shorten(best)
         is_leader = np.isin(
-            np.arange(len(places)), _leaders(places * (classes.max() + 1) + best.classes, best.distances)
+            np.arange(len(places)), nearest_few(places * (classes.max() + 1) + best.classes, best.distances, 1)
         )
-        order = np.lexsort((best.distances * np.where(is_leader, 1, 3), places))
-        chosen = order[np.arange(len(order)) - places[order].searchsorted(places[order]) < STARTS]
+        chosen = nearest_few(places, best.distances * np.where(is_leader, 1, 3), STARTS)
         return best.take(chosen), places[chosen]
 
     def _hunt(self, samples: Ints, known: Floats) -> Best:
@@ -242,9 +241,3 @@ class Search:
 
 def _unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-300)
-
-
-def _leaders(groups: Ints, distances: Floats) -> Ints:
-    """The place of the least distance in each group."""
-    order = np.lexsort((distances, groups))
-    return order[np.diff(groups[order], prepend=-1) != 0]
